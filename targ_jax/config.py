@@ -5,7 +5,6 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from targ_jax.decoding.settings import Search
 from targ_jax.errors import TargError
 from targ_jax.settings import ATTENTIONS, ModelSettings
 
@@ -89,6 +88,7 @@ def base_config() -> ConfigDict:
     reply.beams = 4
     reply.max_tokens = 96
     reply.length_penalty = 1.0
+    reply.common_tokens = 4096  # usable besides those of the training replies and the source
 
     config.runtime = runtime = ConfigDict()
     runtime.dtype = "auto"  # of matrix products: auto, float32 or bfloat16
@@ -112,11 +112,6 @@ def with_variant(config: ConfigDict, variant: str) -> ConfigDict:
 
 def model_settings(config: ConfigDict) -> ModelSettings:
     return ModelSettings(**config.model)
-
-
-def search_settings(config: ConfigDict) -> Search:
-    reply = config.reply
-    return Search(reply.beams, reply.max_tokens, reply.length_penalty)
 
 
 def flatten(fields: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -173,6 +168,7 @@ _RANGES: dict[tuple[int, int | None], list[str]] = {
         *("train.selection_weight", "train.warmup_fraction", "train.dropout"),
         "reply.detection_threshold",
     ],
+    (4, None): ["reply.common_tokens"],  # BART's special tokens come first
     (2, 64): ["model.history_turns"],
     (2, 512): ["reply.max_tokens"],
 }

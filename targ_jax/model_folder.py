@@ -5,6 +5,7 @@ head.safetensors     markers, selection heads and bridge
 turn_encoder/        a stock Hugging Face model with its tokenizer
 knowledge_encoder/   the same, unless one encoder reads both
 generator/           a stock BART with its tokenizer and generation settings, if there is one
+vocabulary.json      the tokens that any reply may use; without it, all
 knowledge.jsonl      what it answers from, unless it is given other knowledge
 """
 
@@ -18,6 +19,7 @@ from pathlib import Path
 
 from etils import epath
 
+from targ_jax.data.files import read_json
 from targ_jax.decoding.settings import Search
 from targ_jax.errors import TargError
 from targ_jax.settings import ModelSettings
@@ -26,6 +28,7 @@ FORMAT_VERSION = 1
 MANIFEST = "targ.json"
 HEAD = "head.safetensors"
 KNOWLEDGE = "knowledge.jsonl"
+VOCABULARY = "vocabulary.json"
 TURN_ENCODER = "turn_encoder"
 KNOWLEDGE_ENCODER = "knowledge_encoder"
 GENERATOR = "generator"
@@ -41,17 +44,20 @@ class Manifest:
 
     def write(self, folder: Path) -> None:
         fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
+        if self.search and (vocabulary := fields["search"].pop("vocabulary")):
+            (folder / VOCABULARY).write_text(json.dumps(vocabulary) + "\n")
         (folder / MANIFEST).write_text(json.dumps(fields, indent=2) + "\n")
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
-        path = folder / MANIFEST
+        path, listed = folder / MANIFEST, folder / VOCABULARY
+        vocabulary = read_json(listed, tuple[int, ...]) if listed.exists() else ()
         try:
             fields = json.loads(path.read_bytes())
             if fields["format_version"] != FORMAT_VERSION:
                 raise TargError(f"{path}: format {fields['format_version']} needs a newer targ-jax")
             model = fields["model"] | {"attentions": tuple(fields["model"]["attentions"])}
-            search = fields["search"] and Search(**fields["search"])
+            search = fields["search"] and Search(**fields["search"], vocabulary=vocabulary)
             return cls(ModelSettings(**model), search, float(fields["detection_threshold"]))
         except FileNotFoundError:
             raise TargError(f"{folder}: not a model folder, as it has no {MANIFEST}") from None
@@ -110,7 +116,7 @@ def is_remote(path: epath.PathLike) -> bool:
     return "://" in str(path)
 
 
-_PARTS = (MANIFEST, HEAD, KNOWLEDGE, TURN_ENCODER, KNOWLEDGE_ENCODER, GENERATOR)
+_PARTS = (MANIFEST, HEAD, KNOWLEDGE, VOCABULARY, TURN_ENCODER, KNOWLEDGE_ENCODER, GENERATOR)
 
 
 def _is_replaceable(folder: epath.Path) -> bool:

@@ -112,6 +112,7 @@ def _small(tiny):
         "train.frozen": "",
         "reply.beams": 2,
         "reply.max_tokens": 12,
+        "reply.common_tokens": 4,
         "runtime.dtype": "float32",
         "runtime.log_every_steps": 1,
     }

@@ -24,9 +24,13 @@ class Contender(NamedTuple):
         )
 
 
+_NARROWED = "CTranslate2 int8, given our vocabulary"
+
+
 def _generators(work: str) -> list[Contender]:
     return [
         Contender("CTranslate2 int8", "peers.generation", ("ctranslate2", work), "ctranslate2"),
+        Contender(_NARROWED, "peers.generation", ("narrowed", work), "ctranslate2"),
         Contender("transformers", "peers.generation", ("transformers", work)),
         Contender("torch.compile", "peers.generation", ("compiled", work), gpu_only=True),
     ]

@@ -27,13 +27,15 @@ Generate = Callable[[Sequence[Case]], Any]
 
 
 def generation(job: Job, library: str, work: str) -> Timing:
-    """Times "ctranslate2", "transformers" or "compiled" on one of the works that write replies."""
+    """Times "ctranslate2", "narrowed", "transformers" or "compiled" on a work that replies."""
     search = Manifest.read(Path(job.model)).search
     assert search
     if work == "greedy_reply":
         search = dataclasses.replace(search, beams=1)
     folder = Path(job.model) / "generator"
     if library == "ctranslate2":
+        search = dataclasses.replace(search, vocabulary=())
+    if library in ("ctranslate2", "narrowed"):
         generate = _ctranslate2(folder, search, Path(job.folder) / library, work == "bulk")
     else:
         generate = _transformers(folder, search, library == "compiled")
@@ -77,16 +79,20 @@ def sentence_encoding(job: Job, ours: bool) -> Timing:
 def _ctranslate2(folder: Path, search: Search, converted: Path, bulk: bool) -> Generate:
     import ctranslate2
 
+    tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder)
     if not converted.exists():
         converter = ctranslate2.converters.TransformersConverter(str(folder))
         converter.convert(str(converted), quantization="int8")
+        # Its vocabulary map: tokens that are always allowed, and those that a source token adds.
+        lines = ["\t" + " ".join(tokenizer.convert_ids_to_tokens(search.vocabulary))]
+        lines += [f"{token}\t{token}" for token in tokenizer.get_vocab()]
+        (converted / "vmap.txt").write_text("\n".join(lines), encoding="utf-8")
     cores = torch.get_num_threads()
     # On a CPU, bulk work goes faster as a batch for each core.
     workers = cores if bulk and DEVICE == "cpu" else 1
     translator = ctranslate2.Translator(
         str(converted), DEVICE, inter_threads=workers, intra_threads=cores // workers
     )
-    tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder)
     return lambda cases: translator.translate_batch(
         [tokenizer.convert_ids_to_tokens(case.source) for case in cases],
         target_prefix=[[tokenizer.bos_token]] * len(cases),
@@ -95,6 +101,7 @@ def _ctranslate2(folder: Path, search: Search, converted: Path, bulk: bool) -> G
         length_penalty=search.length_penalty,
         max_decoding_length=search.max_tokens,
         min_decoding_length=search.min_tokens,
+        use_vmap=bool(search.vocabulary),
     )
 
 

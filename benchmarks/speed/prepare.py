@@ -14,6 +14,7 @@ from benchmarks.speed.job import BULK_ROUNDS, BULK_TURNS, Case, Facts, Job
 from targ_jax import Targ
 from targ_jax.cli.config_file import load_config
 from targ_jax.data.knowledge import read_knowledge, write_knowledge
+from targ_jax.decoding.settings import Search
 from targ_jax.features.catalog import Catalog
 from targ_jax.features.packing import Packed
 from targ_jax.features.queries import make_query, stack
@@ -71,9 +72,9 @@ def prepare(job: Job) -> tuple[Job, Facts]:
         padding=sum((x == 0).sum().item() for x in segments) / sum(x.size for x in segments),
         operations={
             "training": statistics.fmean(costs.example(pack, frozen) for pack in packs),
-            "reply": costs.reply(source_tokens, steps * search.beams),
-            "greedy_reply": costs.reply(source_tokens, steps),
-            "bulk": costs.reply(source_tokens, steps * search.beams),
+            "reply": costs.reply(source_tokens, steps * search.beams, search),
+            "greedy_reply": costs.reply(source_tokens, steps, search),
+            "bulk": costs.reply(source_tokens, steps * search.beams, search),
             "encoding": costs.text * sum(map(len, catalog.sequences)),
         },
     )
@@ -86,7 +87,9 @@ class _Costs:
     text: int
     source: int
     memory: int
-    target: int
+    target: int  # the decoder's layers alone
+    word: int  # for each token that is scored
+    words: int
 
     @classmethod
     def of(cls, model: TargModel) -> "_Costs":
@@ -96,12 +99,13 @@ class _Costs:
 
         assert model.generator
         bart = model.generator.config
-        target = cost(bart.decoder, 6) + 2 * bart.vocab_size * bart.d_model
+        stacks = cost(bart.encoder, 4), cost(bart.decoder, 2, 0), cost(bart.decoder, 6)
         text = cost(model.turn_encoder.config.encoder, 4)
-        return cls(text, cost(bart.encoder, 4), cost(bart.decoder, 2, 0), target)
+        return cls(text, *stacks, 2 * bart.d_model, bart.vocab_size)
 
-    def reply(self, source_tokens: float, written_tokens: float) -> float:
-        return (self.source + self.memory) * source_tokens + self.target * written_tokens
+    def reply(self, source_tokens: float, written_tokens: float, search: Search) -> float:
+        written = self.target + self.word * (len(search.vocabulary) or self.words)
+        return (self.source + self.memory) * source_tokens + written * written_tokens
 
     def example(self, pack: Pack, frozen: tuple[str, ...]) -> float:
         """A part that learns costs three times its forward pass."""
@@ -112,6 +116,7 @@ class _Costs:
         total = turns * self.text * (1 if "turn_encoder." in frozen else 3)
         total += source * self.source * (1 if "generator.encoder." in frozen else 3)
         total += 3 * (source * self.memory + target * self.target)
+        total += target * self.word * self.words * (2 if "generator.encoder." in frozen else 3)
         return float(total / pack.targets.present.sum())
 
 

@@ -32,6 +32,7 @@ BART_BASE = BartConfig(
     decoder_ffn_dim=3072,
 )
 _REPLY_TOKENS = 24  # a random model would never stop
+_VOCABULARY = tuple(range(5000))
 
 
 def write(config: ConfigDict, data: RunData, folder: Path) -> Knowledge:
@@ -40,7 +41,7 @@ def write(config: ConfigDict, data: RunData, folder: Path) -> Knowledge:
     encoder = Encoder(MINI_LM, Compute(), rngs=rngs)
     head = Head(settings, encoder.width, BART_BASE.d_model, rngs)
     model = TargModel(head, encoder, encoder, FlaxBart(BART_BASE, Compute(), rngs=rngs))
-    search = Search(config.reply.beams, _REPLY_TOKENS, min_tokens=_REPLY_TOKENS - 1)
+    search = Search(config.reply.beams, _REPLY_TOKENS, 1.0, _REPLY_TOKENS - 1, _VOCABULARY)
     folder.mkdir()
     store.save(model, model_folder.Manifest(settings, search, detection_threshold=0), folder)
     write_knowledge(data.train.knowledge, folder / model_folder.KNOWLEDGE)

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from targ_jax.decoding.drafting import DRAFT_TOKENS, drafted_search
 from targ_jax.decoding.search import Hypotheses, beam_search
 from targ_jax.decoding.settings import Search
+from targ_jax.decoding.vocabulary import narrow
 from targ_jax.errors import TargError
 from targ_jax.model import incremental
 from targ_jax.model.bart import FlaxBart
@@ -18,6 +19,7 @@ def generate(
     bart: FlaxBart,
     memory: jax.Array,  # [B, M, D]
     memory_mask: jax.Array,  # [B, M]
+    words: jax.Array,  # [B, W], tokens that a row may write besides the search's vocabulary
     search: Search,
 ) -> Hypotheses:
     """Tokens [B, beams, max_tokens] and scores [B, beams], best first.
@@ -26,19 +28,16 @@ def generate(
     gets padding and scores of minus infinity. Compile this with `search` static.
     """
     projected = _prepare(bart, memory, memory_mask, search)
+    tokens, logits = narrow(bart, search, words)
 
     def step(
         cache: Cache, ids: jax.Array, parents: jax.Array, position: jax.Array
     ) -> tuple[jax.Array, Cache]:
-        words = bart.encoder.embed(ids)
-        hidden, cache = incremental.decode_step(bart, projected, cache, words, parents, position)
+        x = bart.encoder.embed(tokens[ids])
+        hidden, cache = incremental.decode_step(bart, projected, cache, x, parents, position)
+        return _forcing(logits(hidden), position, bart, search), cache
 
-        def forced(hidden: jax.Array) -> jax.Array:
-            return jnp.broadcast_to(_only(bart, position), (*ids.shape, bart.config.vocab_size))
-
-        return jax.lax.cond(_is_forced(position, search), forced, bart.logits, hidden), cache
-
-    return beam_search(
+    best = beam_search(
         step,
         incremental.empty_cache(bart, len(memory), search.beams),
         incremental.grow_cache,
@@ -46,28 +45,31 @@ def generate(
         search,
         **_special_ids(bart),
     )
+    return best._replace(tokens=tokens[best.tokens])
 
 
 def generate_drafted(
     bart: FlaxBart,
     memory: jax.Array,  # [1, M, D]
     memory_mask: jax.Array,  # [1, M]
+    words: jax.Array,  # [1, W]
     search: Search,
     text: jax.Array,  # [S], tokens that the reply is likely to repeat
 ) -> jax.Array:
     """The tokens [max_tokens] that `generate` gives for one row and one beam, but sooner."""
     projected = _prepare(bart, memory, memory_mask, search)
+    tokens, logits = narrow(bart, search, words)
 
     def check(past: Any, ids: jax.Array, position: jax.Array) -> tuple[jax.Array, Any]:
-        words = bart.encoder.embed(ids[None])
-        hidden, past = incremental.decode_run(bart, projected, past, words, position)
+        x = bart.encoder.embed(tokens[ids][None])
+        hidden, past = incremental.decode_run(bart, projected, past, x, position)
         positions = position + jnp.arange(len(ids))[:, None]
-        forced = _is_forced(positions, search)
-        return jnp.where(forced, _only(bart, positions), bart.logits(hidden[0])), past
+        return _forcing(logits(hidden)[0], positions, bart, search), past
 
     room = search.max_tokens + DRAFT_TOKENS
     cache = incremental.grow_cache(incremental.empty_cache(bart, 1, 1), room)
-    return drafted_search(check, cache.past, text, search, **_special_ids(bart))
+    guesses = tokens.searchsorted(text).clip(max=len(tokens) - 1)
+    return tokens[drafted_search(check, cache.past, guesses, search, **_special_ids(bart))]
 
 
 def _prepare(bart: FlaxBart, memory: jax.Array, mask: jax.Array, search: Search) -> Memory:
@@ -79,14 +81,11 @@ def _prepare(bart: FlaxBart, memory: jax.Array, mask: jax.Array, search: Search)
     return incremental.project_memory(bart, memory, mask)
 
 
-def _is_forced(position: jax.Array, search: Search) -> jax.Array:
-    return (position == 0) | (position == search.max_tokens - 1)
-
-
-def _only(bart: FlaxBart, position: jax.Array) -> jax.Array:
-    """Logits that allow nothing but the begin token at first, and the end token at last."""
+def _forcing(logits: jax.Array, position: jax.Array, bart: FlaxBart, search: Search) -> jax.Array:
+    """Allows nothing but the begin token at first, and the end token at last."""
     token = jnp.where(position == 0, bart.bos_id, bart.eos_id)
-    return jnp.where(jnp.arange(bart.config.vocab_size) == token, 0.0, -jnp.inf)
+    only = jnp.where(jnp.arange(logits.shape[-1]) == token, 0.0, -jnp.inf)
+    return jnp.where((position == 0) | (position == search.max_tokens - 1), only, logits)
 
 
 def _special_ids(bart: FlaxBart) -> dict[str, int]:

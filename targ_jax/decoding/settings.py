@@ -3,6 +3,8 @@
 import dataclasses
 from typing import Any
 
+import numpy as np
+
 from targ_jax.errors import TargError
 
 
@@ -12,6 +14,8 @@ class Search:
     max_tokens: int = 128  # counts the begin and end tokens
     length_penalty: float = 1.0  # a score is log-probability / length ** length_penalty
     min_tokens: int = 0  # before the end token; counts the begin token
+    # The tokens that any reply may use, besides those of its source. If empty, it may use all.
+    vocabulary: tuple[int, ...] = dataclasses.field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         if self.beams < 1:
@@ -22,6 +26,10 @@ class Search:
             raise TargError(
                 f"search: min_tokens is {self.min_tokens}; it must be 0 to {self.max_tokens - 1}"
             )
+
+    def allows(self, size: int) -> np.ndarray:
+        """bool[size]: whether each of a model's tokens is in the vocabulary."""
+        return np.isin(np.arange(size), self.vocabulary) | (not self.vocabulary)
 
 
 def generation_config(search: Search, bart: Any) -> dict[str, Any]:

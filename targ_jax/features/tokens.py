@@ -1,6 +1,7 @@
 """Token sequences for the text encoders and the generator."""
 
 import enum
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,6 +20,7 @@ MAX_REPLY_TOKENS = 128
 _SOURCE_TURN_TOKENS = 48
 _SOURCE_TOPIC_TOKENS = 24
 _COMMON_TOKENS = 10_000
+_WORD = re.compile(r"\w+")
 
 
 class Marker(enum.IntEnum):
@@ -82,6 +84,13 @@ class Tokenizer:
         for turn in older:
             source += [*clip(turn, _SOURCE_TURN_TOKENS), end]
         return tuple(source[:MAX_SOURCE_TOKENS])
+
+    def respelt(self, tokens: Tokens) -> Tokens:
+        """The tokens of the same words in lower case, and as they would open a sentence."""
+        words = _WORD.findall(self._backend.decode(tokens, skip_special_tokens=False))
+        capitals = [word.capitalize() for word in words]
+        texts = [" ".join(["", *words]).lower(), " ".join(["", *capitals]), "\n".join(capitals)]
+        return sum(self.encode(texts), ())
 
     def reply(self, text: str) -> Tokens:
         """What the generator learns to write. A reply that is cut short gets no end token."""

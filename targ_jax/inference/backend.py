@@ -20,6 +20,15 @@ class Scores(NamedTuple):
     prefix_mask: Any  # bool[B, 1 + L]
 
 
+class Prompts(NamedTuple):
+    """What the generator is given."""
+
+    source: Any  # int[B, S]
+    prefix: Any  # float[B, 1 + L, D]
+    mask: Any  # bool[B, 1 + L + S]: covers the prefix and then the source
+    words: Any  # int[B, W]: tokens that a reply may use besides the search's vocabulary
+
+
 class Backend(Protocol):
     """A model's arithmetic, with NumPy arrays going in and coming out."""
 
@@ -37,7 +46,5 @@ class Backend(Protocol):
     def select(self, turns: np.ndarray, factoids: np.ndarray, features: Features) -> Scores:
         """Scores encodings [B, J, D] against [B, K, 3, D]."""
 
-    def generate(
-        self, source: np.ndarray, prefix: np.ndarray, mask: np.ndarray, search: Search
-    ) -> np.ndarray:
-        """Tokens [B, beams, T], best first. The mask covers the prefix and then the source."""
+    def generate(self, prompts: Prompts, search: Search) -> np.ndarray:
+        """Tokens [B, beams, T], best first."""

@@ -20,10 +20,10 @@ from targ_jax.devices import Devices, is_leader
 from targ_jax.features.packing import assign_rows, bucket, pack
 from targ_jax.features.queries import Features
 from targ_jax.features.tokens import MAX_TEXT_TOKENS, Tokens
-from targ_jax.inference.backend import Scores
+from targ_jax.inference.backend import Prompts, Scores
 from targ_jax.model.bart import FlaxBart
 from targ_jax.model.committee import pool
-from targ_jax.model.rounding import round_bart, round_stack
+from targ_jax.model.rounding import round_stack
 from targ_jax.model.targ import Parameters, TargModel, split
 
 _CPU_ROWS, _ACCELERATOR_ROWS = 16, 64  # for each device
@@ -40,7 +40,8 @@ class JaxBackend:
         for encoder in filter(None, (model.turn_encoder, model.knowledge_encoder)):
             round_stack(encoder)
         if model.generator:
-            round_bart(model.generator, int8)
+            round_stack(model.generator.encoder)
+            round_stack(model.generator.decoder, int8)
         parameters, self._rebuild = split(model)
         self.word_embeddings = np.asarray(model.turn_encoder.embed_tokens.weight[...])
         self._devices = devices
@@ -77,14 +78,10 @@ class JaxBackend:
     def select(self, turns: np.ndarray, factoids: np.ndarray, features: Features) -> Scores:
         return self._run(select, turns, factoids, features)
 
-    def generate(
-        self, source: np.ndarray, prefix: np.ndarray, mask: np.ndarray, search: Search
-    ) -> np.ndarray:
-        if len(source) > 1 or search.beams > 1:
-            return self._run(write, source, prefix, mask, static=(search,))
-        tokens = self._run(
-            write_drafted, source, prefix, mask, self._recent[None], static=(search,)
-        )
+    def generate(self, prompts: Prompts, search: Search) -> np.ndarray:
+        if len(prompts.source) > 1 or search.beams > 1:
+            return self._run(write, prompts, static=(search,))
+        tokens = self._run(write_drafted, prompts, self._recent[None], static=(search,))
         reply = tokens[tokens != tokens[-1]]  # without its padding
         self._recent = np.concatenate([reply, self._recent])[:_RECENT_TOKENS]
         return tokens[None, None]
@@ -129,30 +126,24 @@ def select(model: TargModel, turns: jax.Array, factoids: jax.Array, features: Fe
     return Scores(found.spans, found.seeks, found.attention, prefix, mask)
 
 
-def write(
-    model: TargModel, source: jax.Array, prefix: jax.Array, mask: jax.Array, search: Search
-) -> jax.Array:
+def write(model: TargModel, prompts: Prompts, search: Search) -> jax.Array:
     """`Backend.generate`, as a function to compile."""
     assert model.generator
-    memory = _memory(model.generator, source, prefix, mask)
-    return generate(model.generator, memory, mask, search).tokens
+    memory = _memory(model.generator, prompts)
+    return generate(model.generator, memory, prompts.mask, prompts.words, search).tokens
 
 
 def write_drafted(
-    model: TargModel,
-    source: jax.Array,
-    prefix: jax.Array,
-    mask: jax.Array,
-    recent: jax.Array,
-    search: Search,
+    model: TargModel, prompts: Prompts, recent: jax.Array, search: Search
 ) -> jax.Array:
     """The same for one greedy reply, which is drafted from its source and the recent replies."""
     assert model.generator
-    memory, text = _memory(model.generator, source, prefix, mask), jnp.append(source, recent)
-    return generate_drafted(model.generator, memory, mask, search, text)
+    memory, text = _memory(model.generator, prompts), jnp.append(prompts.source, recent)
+    return generate_drafted(model.generator, memory, prompts.mask, prompts.words, search, text)
 
 
-def _memory(bart: FlaxBart, source: jax.Array, prefix: jax.Array, mask: jax.Array) -> jax.Array:
+def _memory(bart: FlaxBart, prompts: Prompts) -> jax.Array:
+    source, prefix = prompts.source, prompts.prefix
     positions = jnp.broadcast_to(jnp.arange(source.shape[1]), source.shape)
-    encoded = bart.encode(source, positions, mask[:, prefix.shape[1] :].astype(int))
+    encoded = bart.encode(source, positions, prompts.mask[:, prefix.shape[1] :].astype(int))
     return jnp.concatenate([prefix, encoded], axis=1)

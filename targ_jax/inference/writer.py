@@ -10,7 +10,7 @@ from targ_jax.decoding.settings import Search
 from targ_jax.features.packing import bucket, buckets, groups
 from targ_jax.features.queries import stack
 from targ_jax.features.tokens import MAX_SOURCE_TOKENS, Tokenizer, Tokens
-from targ_jax.inference.backend import Backend
+from targ_jax.inference.backend import Backend, Prompts
 from targ_jax.inference.chooser import Choice
 from targ_jax.inference.faithfulness import contradicts, unsupported_facts
 from targ_jax.settings import ModelSettings
@@ -25,6 +25,9 @@ class Writer:
     knowledge: Knowledge
     settings: ModelSettings
     search: Search
+
+    def __post_init__(self) -> None:
+        self._vocabulary = set(self.search.vocabulary)
 
     def write(
         self,
@@ -56,6 +59,11 @@ class Writer:
         span, turns = reply.evidence[0].span, self.settings.source_turns
         return self.tokenizer.source(self.knowledge, span, dialogue, turns)
 
+    def words(self, source: Tokens) -> list[int]:
+        """The tokens that a reply may need and the search's vocabulary lacks, likeliest first."""
+        spellings = dict.fromkeys(source + self.tokenizer.respelt(source))
+        return [token for token in spellings if token not in self._vocabulary][: len(source)]
+
     def warm_up(self, choice: Choice) -> None:
         """Runs every shape that one reply can take."""
         for length in buckets(MAX_SOURCE_TOKENS, _SHORT_SOURCE):
@@ -70,12 +78,14 @@ class Writer:
             stack([[True] * len(row) for row in rows], (size, count), bool)
             for rows, count in ((prefixes, slots), (sources, length))
         ]
-        return self.backend.generate(
-            stack(sources, (size, length), np.int32),
-            stack(prefixes, (size, slots, prefixes[0].shape[1]), np.float32),
-            np.concatenate(masks, axis=1),
-            self.search,
+        words = [self.words(source) for source in sources]
+        prompts = Prompts(
+            source=stack(sources, (size, length), np.int32),
+            prefix=stack(prefixes, (size, slots, prefixes[0].shape[1]), np.float32),
+            mask=np.concatenate(masks, axis=1),
+            words=stack(words, (size, length), np.int32),
         )
+        return self.backend.generate(prompts, self.search)
 
     def _with_best(self, reply: Reply, dialogue: Dialogue, beams: np.ndarray) -> Reply:
         best = reply.evidence[0]

@@ -3,8 +3,6 @@
 K is the number of beams; the other letters are those of `transformer`.
 """
 
-from collections.abc import Callable
-
 import jax
 import jax.numpy as jnp
 from flax import nnx
@@ -49,7 +47,6 @@ class FlaxBart(nnx.Module):
             DecoderLayer, config.decoder, config.max_position_embeddings, compute, rngs=rngs
         )
         self.final_logits_bias = nnx.Param(jnp.zeros((1, config.vocab_size)))
-        self.lm_head: Callable[[jax.Array], jax.Array] | None = nnx.data(None)  # see `rounding`
         self.config = config
         self.compute = compute
         self.width = config.d_model
@@ -85,7 +82,5 @@ class FlaxBart(nnx.Module):
 
     def logits(self, hidden: jax.Array) -> jax.Array:
         """Scores [..., V] of the token after each hidden state [..., D]."""
-        if self.lm_head:
-            return self.lm_head(hidden)
         table = self.encoder.embed_tokens.weight[...]
         return project(hidden, table, self.compute.dtype) + self.final_logits_bias[0]

@@ -5,7 +5,6 @@ import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 
-from targ_jax.model.bart import FlaxBart
 from targ_jax.model.layers import Linear, project
 from targ_jax.model.transformer import Stack
 
@@ -42,16 +41,6 @@ def round_stack(stack: Stack, int8: bool = False) -> None:
             if isinstance(child, Linear):
                 weight, bias = np.asarray(child.weight[...]), np.asarray(child.bias[...])
                 setattr(module, name, RoundedLinear(weight, bias, child.dtype, int8))
-
-
-def round_bart(bart: FlaxBart, int8: bool) -> None:
-    """The same for a BART. `int8` applies to its decoder and its vocabulary."""
-    round_stack(bart.encoder)
-    round_stack(bart.decoder, int8)
-    if int8 or bart.compute.dtype != "float32":
-        table = np.asarray(bart.encoder.embed_tokens.weight[...])
-        bias = np.asarray(bart.final_logits_bias[0])
-        bart.lm_head = RoundedLinear(table, bias, bart.compute.dtype, int8)
 
 
 @jax.jit

@@ -1,7 +1,7 @@
 """Stock transformers models around the head, as one module that serves as a responder's backend."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from targ_jax.decoding.settings import Search, generation_config
 from targ_jax.errors import TargError
 from targ_jax.features.queries import Features, stack
 from targ_jax.features.tokens import Tokens
-from targ_jax.inference.backend import Scores
+from targ_jax.inference.backend import Prompts, Scores
 from targ_jax.pytorch.head import Head
 
 _BATCH_SIZE = 32
@@ -89,19 +89,16 @@ class TargModel(torch.nn.Module):
         return Scores(*map(_array, (spans, seeks, attention, prefix, mask)))
 
     @torch.inference_mode()
-    def generate(
-        self, source: np.ndarray, prefix: np.ndarray, mask: np.ndarray, search: Search
-    ) -> np.ndarray:
-        bart, rows = self.parts.generator, mask.any(axis=1)
-        attended = self._tensor(mask[rows]).long()
-        encoded = bart.get_encoder()(self._tensor(source[rows]), attended[:, prefix.shape[1] :])
-        memory = torch.cat([self._tensor(prefix[rows]), encoded.last_hidden_state], dim=1)
+    def generate(self, prompts: Prompts, search: Search) -> np.ndarray:
+        bart, rows = self.parts.generator, prompts.mask.any(axis=1)
+        source, prefix, mask, words = (self._tensor(x[rows]) for x in prompts)
+        encoded = bart.get_encoder()(source, mask[:, prefix.shape[1] :].long())
+        settings = generation_config(search, bart.config) | {"num_return_sequences": search.beams}
         tokens = bart.generate(
-            encoder_outputs=BaseModelOutput(memory),
-            attention_mask=attended,
-            generation_config=transformers.GenerationConfig(
-                **generation_config(search, bart.config), num_return_sequences=search.beams
-            ),
+            encoder_outputs=BaseModelOutput(torch.cat([prefix, encoded.last_hidden_state], dim=1)),
+            attention_mask=mask.long(),
+            generation_config=transformers.GenerationConfig(**settings, renormalize_logits=True),
+            logits_processor=[narrowing(search, words, bart.config.vocab_size)],
         )[:, 1:]
         room = search.max_tokens - tokens.shape[1]
         tokens = torch.nn.functional.pad(tokens, (0, room), value=bart.config.pad_token_id)
@@ -122,6 +119,13 @@ class TargModel(torch.nn.Module):
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.as_tensor(array, device=self.head.markers.device)
+
+
+def narrowing(search: Search, words: torch.Tensor, size: int) -> Callable[..., torch.Tensor]:
+    """A logits processor that allows each row the search's vocabulary and its words [B, W]."""
+    shared = torch.as_tensor(search.allows(size), device=words.device).repeat(len(words), 1)
+    allowed = shared.scatter(1, words.long(), True).repeat_interleave(search.beams, dim=0)
+    return lambda _, scores: scores.where(allowed, -torch.inf)
 
 
 def _load_part(folder: Path) -> torch.nn.Module:

@@ -11,10 +11,11 @@ from etils import epath
 from ml_collections import ConfigDict
 
 from targ_jax import devices, model_folder
-from targ_jax.config import model_settings, search_settings
+from targ_jax.config import model_settings
 from targ_jax.data import synthetic
 from targ_jax.data.knowledge import write_knowledge
 from targ_jax.data.types import Example
+from targ_jax.decoding.settings import Search
 from targ_jax.errors import TargError
 from targ_jax.features.catalog import Catalog
 from targ_jax.features.tokens import Tokenizer
@@ -60,13 +61,30 @@ def train(config: ConfigDict, data: RunData, workdir: epath.Path) -> None:
             with model_folder.writing(workdir / "model") as folder:
                 shutil.copytree(tokenizers, folder, dirs_exist_ok=True)
                 write_knowledge(data.train.knowledge, folder / model_folder.KNOWLEDGE)
-                store.save(model, _manifest(config, model), folder)
+                store.save(model, _manifest(config, data, model, folder), folder)
 
 
-def _manifest(config: ConfigDict, model: TargModel) -> model_folder.Manifest:
-    search = search_settings(config) if model.generator else None
-    threshold = config.reply.detection_threshold
-    return model_folder.Manifest(model.head.committee.settings, search, threshold)
+def _manifest(
+    config: ConfigDict, data: RunData, model: TargModel, tokenizers: Path
+) -> model_folder.Manifest:
+    reply, search = config.reply, None
+    if model.generator:
+        writer = Tokenizer(tokenizers / model_folder.GENERATOR)
+        vocabulary = _vocabulary(config, data, writer, model.generator.config.vocab_size)
+        search = Search(reply.beams, reply.max_tokens, reply.length_penalty, vocabulary=vocabulary)
+    return model_folder.Manifest(model.head.committee.settings, search, reply.detection_threshold)
+
+
+def _vocabulary(config: ConfigDict, data: RunData, writer: Tokenizer, size: int) -> tuple[int, ...]:
+    """The commonest tokens, which BART lists first, and all that the model has learnt to write."""
+    tokens = set(range(min(config.reply.common_tokens, size)))
+    for example in data.train.examples:
+        tokens.update(writer.reply(example.label.reply) if example.label else ())
+    if config.init_from:
+        with model_folder.reading(config.init_from) as folder:
+            if search := model_folder.Manifest.read(folder).search:
+                tokens.update(search.vocabulary or range(size))
+    return tuple(sorted(tokens))
 
 
 def starting_model(config: ConfigDict, data: RunData, tokenizers: Path) -> TargModel:

@@ -7,11 +7,13 @@ from targ_jax.decoding.generate import generate, generate_drafted
 from targ_jax.decoding.search import FIRST_CAPACITY
 from targ_jax.decoding.settings import Search, generation_config
 from targ_jax.errors import TargError
-from targ_jax.model.rounding import round_bart
+from targ_jax.model.rounding import round_stack
 from targ_jax.model.transformer import Compute
 from targ_jax.model.weights import load_bart, resolve, save_bart
 from tests.model.parity import assert_close, padded, run
 from tests.tiny_models import write_tiny_bart
+
+SOME_TOKENS = (0, 1, 2, *range(4, 261, 2))
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +29,8 @@ def folder(tmp_path_factory):
 
 def reply(folder, ids, mask, search):
     def replies(bart):
-        return generate(bart, bart.encode(ids, np.indices(ids.shape)[1], mask), mask > 0, search)
+        memory = bart.encode(ids, np.indices(ids.shape)[1], mask)
+        return generate(bart, memory, mask > 0, ids, search)
 
     return run(replies, load_bart(folder, Compute()))
 
@@ -37,13 +40,21 @@ def assert_equals_transformers(folder, ids, mask, search):
     torch = pytest.importorskip("torch")
     from transformers import BartConfig, BartForConditionalGeneration
 
-    theirs = BartForConditionalGeneration.from_pretrained(folder).generate(
+    from targ_jax.pytorch.model import narrowing
+
+    bart = BartForConditionalGeneration.from_pretrained(folder)
+    narrowed = {
+        "logits_processor": [narrowing(search, torch.tensor(ids), bart.config.vocab_size)],
+        "renormalize_logits": True,
+    }
+    theirs = bart.generate(
         torch.tensor(ids),
         attention_mask=torch.tensor(mask),
         num_return_sequences=search.beams,
         return_dict_in_generate=True,
         output_scores=True,
         **generation_config(search, BartConfig()),
+        **(narrowed if search.vocabulary else {}),
     )
     tokens, scores = reply(folder, ids, mask, search)
     expected = theirs.sequences.numpy()[:, 1:]
@@ -58,7 +69,12 @@ def assert_equals_transformers(folder, ids, mask, search):
 
 @pytest.mark.parametrize(
     "search",
-    [Search(1, 40), Search(4, 12), Search(3, 40, length_penalty=2.0, min_tokens=FIRST_CAPACITY)],
+    [
+        Search(1, 40),
+        Search(4, 12),
+        Search(3, 40, length_penalty=2.0, min_tokens=FIRST_CAPACITY),
+        Search(2, 8, vocabulary=SOME_TOKENS),
+    ],
 )
 def test_replies_equal_those_of_transformers(folder, search):
     ids, _, mask = padded([7, 3, 5, 9, 4, 6, 8, 2], pad_id=1)
@@ -69,8 +85,11 @@ def test_replies_equal_those_of_transformers(folder, search):
 
 def test_companions_and_padding_change_nothing(folder):
     ids, _, mask = padded([3, 0, 7], pad_id=1)
-    together = reply(folder, ids, mask, Search(2, 12))
-    alone = reply(folder, ids[:1, :3], mask[:1, :3], Search(2, 12))
+    search = Search(2, 12, vocabulary=(0, 1, 2, 200, 201))
+    together = reply(folder, ids, mask, search)
+    alone = reply(folder, ids[:1, :3], mask[:1, :3], search)
+    assert set(search.vocabulary) < {*search.vocabulary, *alone.tokens.ravel().tolist()}
+    assert set(together.tokens[0].ravel().tolist()) <= {*search.vocabulary, *ids[0]}
     np.testing.assert_array_equal(together.tokens[0], alone.tokens[0])
     assert_close(together.scores[0], alone.scores[0])
     assert (together.tokens[1] == 1).all()
@@ -79,13 +98,14 @@ def test_companions_and_padding_change_nothing(folder):
 
 @pytest.mark.parametrize("int8", [False, True])
 def test_drafts_good_or_bad_change_no_token(folder, int8):
-    bart, search = load_bart(folder, Compute()), Search(1, 20, min_tokens=4)
-    round_bart(bart, int8)
-    plain = jax.jit(lambda memory, mask: generate(bart, memory, mask, search).tokens[0, 0])
-    drafted = jax.jit(lambda *inputs: generate_drafted(bart, *inputs[:2], search, inputs[2]))
+    bart, search = load_bart(folder, Compute()), Search(1, 20, 1.0, 4, SOME_TOKENS)
+    round_stack(bart.decoder, int8)
+    plain = jax.jit(lambda *inputs: generate(bart, *inputs, search).tokens[0, 0])
+    drafted = jax.jit(lambda *inputs: generate_drafted(bart, *inputs[:3], search, inputs[3]))
     rng, lengths = np.random.default_rng(0), set()
     for _ in range(12):
-        inputs = rng.standard_normal((1, 5, bart.width), "f4"), np.ones((1, 5), bool)
+        memory = rng.standard_normal((1, 5, bart.width), "f4")
+        inputs = memory, np.ones((1, 5), bool), rng.integers(100, size=(1, 5))
         expected = np.asarray(plain(*inputs))
         lengths.add((expected != bart.pad_id).sum())
         for share_wrong in (0, 0.2, 1):
@@ -102,8 +122,9 @@ def test_a_search_longer_than_the_position_table_is_refused(folder):
 
 def test_the_search_lowers_for_accelerators(folder):
     bart = load_bart(folder, Compute("bfloat16"))
-    search = jax.jit(lambda memory, mask: generate(bart, memory, mask, Search(max_tokens=40)))
-    traced = search.trace(np.ones((2, 5, bart.width), "f4"), np.ones((2, 5), bool))
+    search = jax.jit(lambda *inputs: generate(bart, *inputs, Search(max_tokens=40)))
+    words = np.ones((2, 5), int)
+    traced = search.trace(np.ones((2, 5, bart.width), "f4"), words > 0, words)
     for platform in ("tpu", "cuda"):
         assert "callback" not in traced.lower(lowering_platforms=(platform,)).as_text()
 

@@ -9,6 +9,7 @@ from targ_jax import Factoid, Targ, TargError
 from targ_jax.data.benchmarks import SAMPLE_DIR, read_inputs
 from targ_jax.features.tokens import Tokenizer
 from targ_jax.inference.chooser import NO_ANSWER
+from targ_jax.model_folder import Manifest
 
 DIALOGUES = [example.dialogue for example in read_inputs(SAMPLE_DIR, "val").examples][:13]
 FEE = (Factoid("Dogs cost 10 pounds.", "inn", "faq.csv, row 2", "Are dogs allowed?"),)
@@ -82,6 +83,18 @@ def test_an_unfaithful_beam_is_passed_over(faq_run, monkeypatch, beams, expected
     assert bot.respond("Can my dog come?").text == expected
 
 
+def test_a_reply_may_use_the_words_of_training_replies_and_of_its_source(bot, faq_run, tmp_path):
+    writer = bot.writer
+    known, new = map(set, writer.tokenizer.encode(["Anything else?", "Żż"]))
+    assert known <= set(writer.search.vocabulary)
+    assert not new <= set(writer.search.vocabulary)
+    assert new <= {*writer.search.vocabulary, *writer.words(writer.tokenizer.reply("The Żuraw"))}
+
+    folder = shutil.copytree(faq_run.model, tmp_path / "model")
+    (folder / "vocabulary.json").unlink()
+    assert Manifest.read(folder).search.allows(261).all()
+
+
 def test_nothing_is_compiled_after_the_warm_up(document_run):
     long = [Factoid(f"Rule {n}. " * 4, "rules", str(n), document=str(n // 20)) for n in range(25)]
     bot = Targ.load(document_run.model, long)
@@ -115,7 +128,10 @@ def test_cached_encodings_belong_to_their_weights_and_knowledge(faq_run, tmp_pat
 
 @pytest.mark.parametrize(
     "file",
-    ["targ.json", "head.safetensors", "generator/model.safetensors", "generator/tokenizer.json"],
+    [
+        *("targ.json", "vocabulary.json", "head.safetensors"),
+        *("generator/model.safetensors", "generator/tokenizer.json"),
+    ],
 )
 def test_a_damaged_model_folder_names_the_file(faq_run, tmp_path, file):
     folder = shutil.copytree(faq_run.model, tmp_path / "model")

@@ -13,6 +13,7 @@ import pytest
 from targ_jax import Targ
 from targ_jax.decoding.settings import Search
 from targ_jax.inference import jax_backend
+from targ_jax.inference.backend import Prompts
 from targ_jax.main import EXIT_INTERRUPTED, main
 from targ_jax.model.targ import split
 from tests.runs import TinyRun, assert_same_weights, finish, start
@@ -30,11 +31,12 @@ def test_steps_lower_for_accelerators_without_callbacks(document_run, platform):
     trainer, model = make_trainer(document_run.but(fields).config, packs=2)
     batch = trainer.batcher.batch(trainer.steps[0], 1, with_knowledge=False)
     parameters, rebuild = split(model)
-    write = jax.jit(lambda p, *inputs: jax_backend.write(rebuild(p), *inputs, Search()))
-    inputs = np.zeros((2, 8), np.int32), np.zeros((2, 6, 32), np.float32), np.ones((2, 14), bool)
+    write = jax.jit(lambda p, prompts: jax_backend.write(rebuild(p), prompts, Search()))
+    source = np.zeros((2, 8), np.int32)
+    prompts = Prompts(source, np.zeros((2, 6, 32), np.float32), np.ones((2, 14), bool), source)
     for function, arguments in [
         (trainer.updater.update, (trainer.updater.abstract_state, batch, trainer.encodings)),
-        (write, (parameters, *inputs)),
+        (write, (parameters, prompts)),
     ]:
         program = jax.export.export(function, platforms=[platform])(*arguments).mlir_module()
         assert "dot_general" in program
