@@ -41,6 +41,8 @@ class Devices:
 
     def put(self, tree: Any, shardings: Any) -> Any:
         """Places arrays of which every host has a whole copy. `shardings` may be a prefix."""
+        if jax.process_count() == 1:  # with several hosts, this would first compare their copies
+            return jax.device_put(tree, shardings)
 
         def place(array: Any, sharding: NamedSharding) -> jax.Array:
             return jax.make_array_from_callback(

@@ -1,6 +1,7 @@
 """Finds the names of topics in a turn, even misspelt, shortened or split into other words."""
 
 import collections
+import functools
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -26,11 +27,8 @@ class Alias(NamedTuple):
     name: str
     words: str
     share: float
+    letters: str
     dull_letters: str  # of its words but the rarest
-
-    @property
-    def letters(self) -> str:
-        return self.words.replace(" ", "")
 
     @property
     def stands_for_name(self) -> bool:
@@ -92,16 +90,18 @@ class NameMatcher:
         aliases = self._likely_aliases("".join(words))
         if not aliases:
             return []
-        windows = list(_runs(len(words)))
+        windows = _runs(len(words))
         spelt = ["".join(words[start:stop]) for start, stop in windows]
-        ordinary = [self._ordinary.issuperset(words[start:stop]) for start, stop in windows]
-        single = [stop == start + 1 for start, stop in windows]
-        similarities = _similarities(aliases, spelt, np.array(ordinary), np.array(single))
-        found = [
-            Mention(alias, float(row.max()), *windows[row.argmax()])
-            for alias, row in zip(aliases, similarities, strict=True)
-            if row.max() >= _MIN_SIMILARITY
-        ]
+        # No pair that is less alike than this can reach the similarity.
+        letters = [alias.letters for alias in aliases]
+        near = process.cdist(letters, spelt, scorer=Indel.normalized_similarity, score_cutoff=0.74)
+        found = []
+        for row, column in np.argwhere(near).tolist():
+            alias, (start, stop) = aliases[row], windows[column]
+            ordinary = self._ordinary.issuperset(words[start:stop])
+            similarity = _similarity(alias, spelt[column], ordinary, single=stop == start + 1)
+            if similarity >= _MIN_SIMILARITY:
+                found.append(Mention(alias, similarity, start, stop))
         best: dict[str, Mention] = {}
         for mention in sorted(found, key=lambda mention: -mention.weight):
             if mention.alias.name not in best:
@@ -159,31 +159,28 @@ def _aliases(
                 share *= _COMMON_DISCOUNT
             rarest = max(range(start, stop), key=weights.__getitem__)
             dull = "".join(words[start:rarest] + words[rarest + 1 : stop])
-            yield Alias(name, " ".join(words[start:stop]), share, dull)
+            yield Alias(name, " ".join(words[start:stop]), share, "".join(words[start:stop]), dull)
 
 
-def _similarities(
-    aliases: Sequence[Alias], spelt: Sequence[str], ordinary: np.ndarray, single: np.ndarray
-) -> np.ndarray:
-    """float[aliases, windows] up to 1, for windows that may be `ordinary` words, or a `single` one.
+def _similarity(alias: Alias, spelt: str, ordinary: bool, single: bool) -> float:
+    """Up to 1, for letters that may spell `ordinary` words, or a `single` one.
 
     Dull words excuse fewer slips than the telling one does, above all among ordinary words.
     """
-    slips = process.cdist([alias.letters for alias in aliases], spelt, scorer=Indel.distance)
-    dull = process.cdist([alias.dull_letters for alias in aliases], spelt, scorer=Indel.distance)
-    letters = np.array([[len(alias.letters)] for alias in aliases])
-    dull_letters = np.array([[len(alias.dull_letters)] for alias in aliases])
-    allowance = 2 * letters - np.where(ordinary, 1.5, 0.5) * dull_letters
+    slips = Indel.distance(alias.letters, spelt)
     # "restaurant" is no misspelling of "j restaurant", nor "cost to" of "cotto".
-    must_be_exact = ordinary & (single | (dull_letters == 0))
-    plausible = (slips < dull) & ((slips == 0) | ~must_be_exact)
-    return np.where(plausible, 1 - slips / allowance, 0)
+    must_be_exact = ordinary and (single or not alias.dull_letters)
+    if (slips and must_be_exact) or slips >= Indel.distance(alias.dull_letters, spelt):
+        return 0
+    return 1 - slips / (
+        2 * len(alias.letters) - (1.5 if ordinary else 0.5) * len(alias.dull_letters)
+    )
 
 
-def _runs(count: int) -> Iterator[tuple[int, int]]:
-    for start in range(count):
-        for stop in range(start + 1, min(count, start + MAX_NAME_WORDS) + 1):
-            yield start, stop
+@functools.cache
+def _runs(count: int) -> list[tuple[int, int]]:
+    pairs = itertools.combinations(range(count + 1), 2)
+    return [(start, stop) for start, stop in pairs if stop - start <= MAX_NAME_WORDS]
 
 
 def _trigrams(letters: str) -> set[str]:

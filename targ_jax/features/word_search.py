@@ -48,6 +48,6 @@ class WordSearch:
 
     def _find_neighbours(self, token: int) -> tuple[np.ndarray, np.ndarray]:
         similarity = self._known_vectors @ self._vectors[token]
-        best = np.argsort(-similarity)[:_NEIGHBOURS]
-        best = best[similarity[best] >= _MIN_SIMILARITY]
+        best = np.flatnonzero(similarity >= _MIN_SIMILARITY)
+        best = best[np.argsort(-similarity[best])[:_NEIGHBOURS]]
         return self._known[best], similarity[best] ** 2
