@@ -29,6 +29,7 @@ _NARROWED = "CTranslate2 int8, given our vocabulary"
 
 def _generators(work: str) -> list[Contender]:
     return [
+        Contender("targ-jax, given the passage", "ours.generation", (work,), "jax"),
         Contender("CTranslate2 int8", "peers.generation", ("ctranslate2", work), "ctranslate2"),
         Contender(_NARROWED, "peers.generation", ("narrowed", work), "ctranslate2"),
         Contender("transformers", "peers.generation", ("transformers", work)),

@@ -3,7 +3,7 @@
 import resource
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -64,6 +64,25 @@ def bulk(job: Job) -> Timing:
     devices.keep_freed_memory()
     bot = Targ.load(job.model, job.knowledge)
     return measure_bulk(lambda cases: bot.respond_all([one.dialogue for one in cases]), job.cases)
+
+
+def generation(job: Job, work: str) -> Timing:
+    """One of the works that reply, without its selection, as the peers do it."""
+    if work == "bulk":
+        devices.keep_freed_memory()
+    bot = Targ.load(job.model, job.knowledge, beams=1 if work == "greedy_reply" else None)
+    cases = job.cases if work == "bulk" else single_cases(job)
+    dialogues = [case.dialogue for case in cases]
+    choices = dict(zip(dialogues, bot.chooser.choose(dialogues, 0), strict=True))
+
+    def write(cases: Sequence[Case]) -> None:
+        assert bot.writer
+        dialogues = [case.dialogue for case in cases]
+        bot.writer.write(dialogues, [choices[one] for one in dialogues], lambda _: None)
+
+    if work == "bulk":
+        return measure_bulk(write, cases)
+    return measure(lambda case: write([case]), cases, bot.warm_up)
 
 
 def encoding(job: Job) -> Timing:

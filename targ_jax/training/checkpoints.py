@@ -1,6 +1,9 @@
 """Orbax checkpoints: the latest, to resume from, and the best on validation."""
 
 import logging
+import sys
+from collections.abc import Callable
+from typing import Any
 
 import orbax.checkpoint as ocp
 from etils import epath
@@ -28,8 +31,6 @@ class Checkpoints:
             cleanup_tmp_directories=True,
         )
         self._manager = ocp.CheckpointManager(folder, options=options)
-        for name in ("absl", "asyncio"):
-            logging.getLogger(name).addFilter(_is_news)
 
     def latest_step(self) -> int | None:
         return self._manager.latest_step()
@@ -39,6 +40,7 @@ class Checkpoints:
 
     def save(self, step: int, state: State, merit: float | None) -> None:
         metrics = None if merit is None else {"merit": merit}
+        unhush = _hush_abandoned_writes()
         try:
             self._manager.save(step, args=ocp.args.StandardSave(state), metrics=metrics, force=True)
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError
@@ -46,6 +48,7 @@ class Checkpoints:
                 f"{self._folder}: cannot write the checkpoint of step {step} ({_gist(error)}); "
                 "earlier ones are whole, so make room and run the same command again"
             ) from error
+        unhush()  # not after a failure, whose other writes go on failing until the process ends
 
     def restore(self, step: int | None, like: State) -> State:
         """The state at a step, laid out as `like` is, whatever devices saved it."""
@@ -58,9 +61,30 @@ class Checkpoints:
         self._manager.close()
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    """A failed save is raised to us, but each of its abandoned writes also logs a traceback."""
-    return not (record.exc_info and isinstance(record.exc_info[1], OSError | ValueError))
+def _hush_abandoned_writes() -> Callable[[], None]:
+    """A failed save is raised to us, but each of its other writes would print a traceback too.
+
+    Gives the function that undoes this.
+    """
+
+    def is_news(record: logging.LogRecord) -> bool:
+        failed = record.exc_info and isinstance(record.exc_info[1], OSError | ValueError)
+        return not failed and "`tracked_metric`" not in str(record.msg)  # a save without a merit
+
+    def report(unraisable: Any) -> None:
+        if str(unraisable.exc_value) != "Event loop is closed":
+            usual_report(unraisable)
+
+    def undo() -> None:
+        sys.unraisablehook = usual_report
+        for logger in loggers:
+            logger.removeFilter(is_news)
+
+    loggers = [logging.getLogger(name) for name in ("absl", "asyncio")]
+    usual_report, sys.unraisablehook = sys.unraisablehook, report
+    for logger in loggers:
+        logger.addFilter(is_news)
+    return undo
 
 
 def _merit(metrics: dict[str, float]) -> float:

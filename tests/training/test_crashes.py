@@ -56,6 +56,7 @@ def test_a_full_disk_stops_the_run_and_loses_no_checkpoint(document_run, tmp_pat
     saved = run.checkpoints()
 
     _, errors = finish(start("-c", WITH_LITTLE_ROOM, *run.arguments), status=1)
-    assert "cannot write the checkpoint" in errors
+    assert "cannot write the checkpoint" in errors.splitlines()[-1], errors
+    assert "Traceback" not in errors
     assert run.checkpoints() == saved
     assert_same_weights(document_run.model, run.train().model)
