@@ -1,6 +1,7 @@
 """Train TARG, or use a trained model. With no command, trains the run that --config describes."""
 
 import argparse
+import gc
 import logging
 import sys
 from collections.abc import Sequence
@@ -71,6 +72,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logger = logging.getLogger("targ_jax")
     logger.handlers, logger.propagate = [logging.StreamHandler()], False
     logger.setLevel(logging.INFO)
+    gc.set_threshold(50_000)  # by default, a tenth of start-up goes to looking for garbage
     try:
         arguments.run(arguments)
     except (TargError, OSError) as error:

@@ -1,8 +1,10 @@
 """Hugging Face model folders: finding them, loading them into our modules, and writing them."""
 
 import re
+import types
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -69,6 +71,8 @@ SPELLINGS = {
 }
 # Task heads and bookkeeping, which are no part of the models here.
 UNUSED = r"^(cls|classifier|classification_head|qa_outputs)\.|\.(position_ids|version)$"
+# For modules whose weights are about to be read. Tracing real draws would take a second.
+_NO_DRAWS: Any = types.SimpleNamespace(normal=jnp.zeros)
 
 
 def resolve(name_or_folder: str | Path) -> Path:
@@ -87,7 +91,7 @@ def load_encoder(
     config = read_config(Path(folder))
     if not pretrained:
         return Encoder(config, compute, rngs=nnx.Rngs(seed))
-    encoder = nnx.eval_shape(lambda: Encoder(config, compute, rngs=nnx.Rngs(0)))
+    encoder = nnx.eval_shape(lambda: Encoder(config, compute, rngs=_NO_DRAWS))
     found = _read_checkpoint(Path(folder))
     if isinstance(config, BartConfig):
         found = {
@@ -106,7 +110,7 @@ def load_bart(folder: str | Path, compute: Compute) -> FlaxBart:
     config = read_config(Path(folder))
     if not isinstance(config, BartConfig):
         raise TargError(f"{folder}: holds a {config.model_type} model, where a BART is needed")
-    bart = nnx.eval_shape(lambda: FlaxBart(config, compute, rngs=nnx.Rngs(0)))
+    bart = nnx.eval_shape(lambda: FlaxBart(config, compute, rngs=_NO_DRAWS))
     found = _read_checkpoint(Path(folder))
     found.setdefault("final_logits_bias", np.zeros((1, config.vocab_size)))  # as in bart-base
     fill(bart, found, str(folder), _stock_namer(bart))
