@@ -12,6 +12,7 @@ def get_config(variant: str = "default") -> ConfigDict:
     config.train.selection_epochs = 1
     config.train.joint_epochs = 2  # without dialogues, these too train selection alone
     config.train.knowledge_examples = 1500
+    config.train.vary_dialogues = True
     config.train.encoder_learning_rate = 1e-4
     config.reply.detection_threshold = 0.5  # it answers from the knowledge that it trained on
     return with_variant(config, variant)

@@ -13,6 +13,7 @@ def get_config(variant: str = "default") -> ConfigDict:
     config.model.span_context = False  # FAQs have no neighbours
     config.model.source_turns = 1
     config.train.device_batch_size = 64  # under a third of turns have a reply to learn
-    config.train.selection_epochs = 1
+    config.train.vary_dialogues = True
+    config.train.selection_epochs = 0
     config.train.joint_epochs = 3
     return with_variant(config, variant)

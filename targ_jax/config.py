@@ -72,6 +72,7 @@ def base_config() -> ConfigDict:
     train.selection_weight = 0.5  # the paper's lambda
     train.grounding_weight = 1.0  # of the earlier turns' grounding, within the selection loss
     train.knowledge_examples = 0  # made from the knowledge itself, for each epoch
+    train.vary_dialogues = False  # also asks other FAQs within them, and cuts some short
     train.head_learning_rate = 1e-2
     train.encoder_learning_rate = 5e-5
     train.generator_learning_rate = 1e-4
@@ -81,7 +82,7 @@ def base_config() -> ConfigDict:
     train.max_gradient_norm = 1.0
     train.dropout = 0.1
     train.frozen = ("generator.encoder.",)  # prefixes of parameter names
-    train.validation_examples = 512
+    train.validation_examples = 1024
 
     config.reply = reply = ConfigDict()
     reply.detection_threshold = 0.27  # below a half, as new domains score lower

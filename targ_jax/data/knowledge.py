@@ -12,7 +12,7 @@ from targ_jax.data.tables import parse_table
 from targ_jax.data.types import Factoid, Knowledge
 from targ_jax.errors import TargError
 
-MAX_FACTOIDS = 200_000
+MAX_FACTOIDS = 1_000_000
 MAX_TEXT_MEGABYTES = 20
 MAX_DOCUMENT_LINES = 200_000  # parsing Markdown takes kilobytes of memory a line
 _TABLES = (".csv", ".tsv")

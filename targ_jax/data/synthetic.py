@@ -6,28 +6,22 @@ import re
 from collections.abc import Sequence
 
 from targ_jax.data import phrases
-from targ_jax.data.twins import Twins
+from targ_jax.data.twins import Twins, words_of
 from targ_jax.data.types import Dialogue, Example, Factoid, Knowledge, Label, Span, Turn
 
 _SHARE_SEEKING = 0.6
 _CHOICE = re.compile(r"\[([^]]*)\]")
 
 
-def examples(knowledge: Knowledge, count: int, seed: str) -> list[Example]:
-    """Dialogues that end by asking after a factoid, or by saying something that none answers."""
-    if not count:
-        return []
-    author = _Author(knowledge, random.Random(seed))
-    return [author.example() for _ in range(count)]
+class Author:
+    """Writes questions and whole dialogues from stock phrases and the knowledge's own words."""
 
-
-class _Author:
     def __init__(self, knowledge: Knowledge, rng: random.Random) -> None:
         self._knowledge = knowledge
         self._rng = rng
         self._twins = Twins(knowledge, rng)
         self._uses = collections.Counter(
-            word for f in knowledge for word in set(_words(f"{f.question} {f.text}"))
+            word for f in knowledge for word in set(words_of(f"{f.question} {f.text}"))
         )
         by_kind = collections.defaultdict(list)
         for index, factoid in enumerate(knowledge):
@@ -37,10 +31,10 @@ class _Author:
         self._weights = [len(kind) ** 0.2 for kind in self._kinds]  # so that small ones are seen
 
     def example(self) -> Example:
+        """A dialogue that ends by asking after a factoid, or by saying what none answers."""
         rng, index = self._rng, self._pick()
         factoid = self._knowledge[index]
-        # Asked in a twin's words, a question can be placed only by what the dialogue is about.
-        twin = self._twins.find(index) if factoid.question and rng.random() < 0.85 else None
+        twin = self._twin(index)
         left_behind = [self._pick() for _ in range(rng.choice([0, 0, 1]))]
         if rng.random() < 0.6:
             left_behind.append(self._pick() if twin is None else twin)
@@ -53,6 +47,16 @@ class _Author:
         question = Turn("user", self._question(index, twin, must_name=not introduced))
         span = Span(index, index)
         return Example("", Dialogue((*turns, question)), Label(True, span, history=(span,)))
+
+    def ask_about_topic(self, index: int, must_name: bool) -> tuple[int, str]:
+        """Any FAQ of the same topic as this one, and a question that it answers."""
+        index = self._twins.sibling(index)
+        return index, self._question(index, self._twin(index), must_name)
+
+    def _twin(self, index: int) -> int | None:
+        """Asked in a twin's words, a question can be placed only by what the dialogue is about."""
+        wanted = self._knowledge[index].question and self._rng.random() < 0.85
+        return self._twins.find(index) if wanted else None
 
     def _pick(self) -> int:
         return self._rng.choice(self._rng.choices(self._kinds, self._weights)[0])
@@ -109,12 +113,12 @@ class _Author:
     def _other_turn(self, factoid: Factoid) -> str:
         """Something that needs no knowledge; empty if this knowledge might answer it after all."""
         text = self._say(phrases.OTHER_TURNS, factoid)
-        keywords = set(_words(self._keywords(_without(factoid.name, factoid.question))))
-        return "" if keywords and keywords <= set(_words(text)) else text
+        keywords = set(words_of(self._keywords(_without(factoid.name, factoid.question))))
+        return "" if keywords and keywords <= set(words_of(text)) else text
 
     def _keywords(self, text: str) -> str:
         """Two to four words of the text, in order, favouring the rare."""
-        words = list(dict.fromkeys(_words(text)))
+        words = list(dict.fromkeys(words_of(text)))
         rare = sorted(words, key=lambda word: self._uses[word] * self._rng.uniform(1, 4))
         chosen = rare[: self._rng.randint(2, 4)]
         return " ".join(word for word in words if word in chosen)
@@ -134,10 +138,6 @@ class _Author:
 
 def _kind(factoid: Factoid) -> str:
     return factoid.kind or "service"
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
 
 
 def _without(name: str, text: str) -> str:

@@ -14,6 +14,10 @@ _MIN_LIKENESS = 0.3
 _STEM_LETTERS = 5
 
 
+def words_of(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
 class Twins:
     """Compares FAQs by the rare words of their questions and answers, names aside."""
 
@@ -59,7 +63,7 @@ class Twins:
     def _stems(self, index: int) -> list[str]:
         faq = self._knowledge[index]
         said, named = (
-            {word.removesuffix("s")[:_STEM_LETTERS] for word in re.findall(r"\w+", text.casefold())}
+            {word.removesuffix("s")[:_STEM_LETTERS] for word in words_of(text)}
             for text in (f"{faq.question} {faq.text}", faq.topic)
         )
         return sorted(said - named)

@@ -10,6 +10,7 @@ import scipy.special
 
 from targ_jax.data.types import Dialogue, Evidence, Reply, Span, TopicAttention, Turn, span_text
 from targ_jax.features.catalog import Catalog
+from targ_jax.features.gists import with_gists
 from targ_jax.features.packing import bucket, buckets, groups
 from targ_jax.features.queries import Query, batch_features, make_query, stack
 from targ_jax.features.tokens import MAX_TEXT_TOKENS, Tokens
@@ -38,6 +39,8 @@ class Chooser:
         self._catalog = catalog
         self._settings = settings
         self._encodings = backend.encode_knowledge(catalog.sequences)
+        if not settings.shared_encoder:
+            self._encodings = with_gists(self._encodings, catalog)
         self._turns: collections.OrderedDict[Tokens, np.ndarray] = collections.OrderedDict()
 
     def choose(self, dialogues: Sequence[Dialogue], threshold: float) -> list[Choice]:

@@ -1,6 +1,5 @@
 """Which examples each step trains on. It follows from the seed, so it needs no checkpoint."""
 
-import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -19,13 +18,6 @@ class Step(NamedTuple):
     packs: Sequence[Sequence[Example]]
     generates: bool
     ends_epoch: bool
-
-
-def shuffle(examples: Sequence[Example], rng: np.random.Generator) -> list[Example]:
-    """Shuffles whole dialogues, whose examples stay together because they share their turns."""
-    runs = itertools.groupby(examples, key=lambda example: example.dialogue.turns[0])
-    dialogues = [list(run) for _, run in runs]
-    return [example for number in rng.permutation(len(dialogues)) for example in dialogues[number]]
 
 
 class Batcher:

@@ -12,12 +12,11 @@ from ml_collections import ConfigDict
 
 from targ_jax import devices, model_folder
 from targ_jax.config import model_settings
-from targ_jax.data import synthetic
 from targ_jax.data.knowledge import write_knowledge
-from targ_jax.data.types import Example
 from targ_jax.decoding.settings import Search
 from targ_jax.errors import TargError
 from targ_jax.features.catalog import Catalog
+from targ_jax.features.gists import with_gists
 from targ_jax.features.tokens import Tokenizer
 from targ_jax.inference.jax_backend import JaxBackend
 from targ_jax.model import store, weights
@@ -26,9 +25,10 @@ from targ_jax.model.targ import TargModel
 from targ_jax.training import run_folder
 from targ_jax.training.checkpoints import Checkpoints
 from targ_jax.training.data import RunData
+from targ_jax.training.epochs import shuffle, training_epochs
 from targ_jax.training.loop import Trainer
 from targ_jax.training.packs import Packer
-from targ_jax.training.plan import Batcher, Step, shuffle
+from targ_jax.training.plan import Batcher, Step
 from targ_jax.training.updates import Updater
 
 logger = logging.getLogger(__name__)
@@ -128,7 +128,7 @@ def make_trainer(
     catalog = Catalog(data.train.knowledge, reader, embeddings)
     packer = Packer(catalog, writer, settings)
 
-    epochs = [_epoch(config, data, n) for n in range(train.selection_epochs + train.joint_epochs)]
+    epochs = list(training_epochs(config, data.train))
     if not epochs[0]:
         raise TargError("config.train.knowledge_examples is 0, and there are no dialogues either")
     shape = packer.measure(epochs[0], train.device_batch_size)
@@ -144,16 +144,8 @@ def make_trainer(
     if not settings.shared_encoder:
         selector_only = TargModel(model.head, model.turn_encoder, model.knowledge_encoder, None)
         vectors = JaxBackend(selector_only, mesh).encode_knowledge(catalog.sequences)
-        encodings = mesh.put(vectors, mesh.replicated)
+        encodings = mesh.put(with_gists(vectors, catalog), mesh.replicated)
     return Trainer(config, updater, batcher, steps, validation_steps, encodings)
-
-
-def _epoch(config: ConfigDict, data: RunData, number: int) -> list[Example]:
-    rng = np.random.default_rng([config.seed, number])
-    made = synthetic.examples(
-        data.train.knowledge, config.train.knowledge_examples, f"{config.seed} {number}"
-    )
-    return shuffle([*data.train.examples, *made], rng)
 
 
 def _save_tokenizers(model: TargModel, encoder: Path, target: Path) -> None:

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from targ_jax.data import synthetic
 from targ_jax.data.benchmarks import SAMPLE_DIR, read_inputs
+from targ_jax.data.synthetic import Author
 from targ_jax.data.twins import Twins
 from targ_jax.data.types import Factoid
 
@@ -15,14 +15,15 @@ PAGE = (
 )
 
 
+def made_up(knowledge, seed):
+    author = Author(knowledge, random.Random(seed))
+    return [author.example() for _ in range(200)]
+
+
 @pytest.mark.parametrize("knowledge", [FAQS, PAGE], ids=["faqs", "page"])
 def test_examples_follow_from_the_seed_and_come_in_both_kinds(knowledge):
-    examples = synthetic.examples(knowledge, 200, "a")
-    assert (
-        examples
-        == synthetic.examples(knowledge, 200, "a")
-        != synthetic.examples(knowledge, 200, "b")
-    )
+    examples = made_up(knowledge, "a")
+    assert examples == made_up(knowledge, "a") != made_up(knowledge, "b")
     assert 80 < sum(example.label.seeks_knowledge for example in examples) < 160
     for example in examples:
         assert example.dialogue.turns[-1].speaker == "user"
@@ -31,7 +32,7 @@ def test_examples_follow_from_the_seed_and_come_in_both_kinds(knowledge):
 
 
 def test_a_question_about_a_named_place_can_be_traced_to_it():
-    for example in synthetic.examples(FAQS, 200, "a"):
+    for example in made_up(FAQS, "a"):
         if example.label.span:
             name = FAQS[example.label.span.start].name
             assert any(name in turn.text for turn in example.dialogue.turns)

@@ -6,7 +6,7 @@ import numpy as np
 from targ_jax.data.messages import as_dialogue
 from targ_jax.data.types import Example
 from targ_jax.training.data import load_data
-from targ_jax.training.plan import shuffle
+from targ_jax.training.epochs import shuffle
 
 
 def test_each_epoch_has_each_example_once(trainer_and_model, document_run):

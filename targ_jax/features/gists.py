@@ -1,0 +1,39 @@
+"""Reads each FAQ together with the FAQs of other topics on the same matter.
+
+Many hotels say whether they take pets, each in its own words. The mean of their encodings is nearer
+to what a user will ask than any one of them, and this needs no training on the domain.
+"""
+
+import numpy as np
+
+from targ_jax.features.catalog import CONTEXT, TEXT, TOPIC, Catalog
+
+_COMPARED = 2048  # FAQs at a time, so that the cost grows no faster than the knowledge
+_MIN_COSINE = 0.6
+_OWN_WEIGHT = 0.4
+_DOUBT = 0.25  # keeps one distant FAQ from counting as much as many close ones
+
+
+def with_gists(encodings: np.ndarray, catalog: Catalog) -> np.ndarray:
+    """The encodings of the catalog's texts, with each question's replaced by its FAQ's gist."""
+    knowledge = catalog.knowledge
+    faqs = [index for index, factoid in enumerate(knowledge) if factoid.question]
+    if not faqs:
+        return encodings
+    fields = catalog.fields[sorted(faqs, key=lambda index: knowledge[index].topic)]
+    result = np.array(encodings)
+    result[fields[:, CONTEXT]] = 0
+    for group in np.array_split(fields, -(-len(fields) // _COMPARED)):
+        own = _unit(encodings[group[:, TEXT]] + encodings[group[:, CONTEXT]])
+        cosines = own @ own.T
+        cosines *= (cosines > _MIN_COSINE) & (group[:, TOPIC, None] != group[:, TOPIC])
+        weights = np.square(np.square(cosines))
+        others = weights @ own / (weights.sum(axis=1, keepdims=True) + _DOUBT)
+        np.add.at(result, group[:, CONTEXT], _unit(_OWN_WEIGHT * own + others))
+    questions = np.unique(fields[:, CONTEXT])
+    result[questions] = _unit(result[questions])
+    return result
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
