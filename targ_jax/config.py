@@ -27,6 +27,7 @@ VARIANTS: dict[str, dict[str, object]] = {
         "model.shared_encoder": True,
         "model.token_evidence": False,
         "model.span_context": False,
+        "train.vary_dialogues": False,
         "train.frozen": ("generator.encoder.",),
     },
 }

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from targ_jax.features.plain import with_digits
+from targ_jax.features.plain import plain, with_digits
 
 _LINK = re.compile(r"[\w.+-]+@[\w.-]*\w|(?:https?://|www\.)\S*\w|\b[\w.-]+\.[a-z]{2,4}/\S*\w")
 _SITE = re.compile(r"\b[\w.-]+\.(?:com|org|net|gov|edu|mil|io|uk)\b")
@@ -21,6 +21,8 @@ _STREET = {"street", "st", "road", "rd", "avenue", "ave", "lane", "boulevard", "
 _NOT_A_NAME = {"the", "a", "an", "on", "off", "and", "or", "of", "is", "free", "no", "your", "for"}
 
 _SENTENCE = re.compile(r"[^.!?]+[.!?]*")
+_CLAUSE_END = re.compile(r"(?i)[.!;] |\b(?:but|however|although|though|and(?= no[nt]?\b))\b")
+_NAME = re.compile(r"(?<=[\w,] )[A-Z]\w{2,}")
 _GRATIS = re.compile(r"\b(?:no|without) (?:\w+ )?(?:cost|charge|fee)s?\b")
 _DENIAL = re.compile(
     r"\b(?:no|not|none|never|neither|cannot|unable|unavailable|prohibited|forbidden|non"
@@ -41,10 +43,33 @@ def contradicts(reply: str, answer: str) -> bool:
     """Whether the reply says yes where an FAQ's answer says no, or the reverse."""
     statements = [part for part in _SENTENCE.findall(reply) if not part.endswith("?")]
     said = " ".join(statements or _SENTENCE.findall(reply)[:1])
+    if any(_reverses(clause, answer) for clause in _CLAUSE_END.split(said)):
+        return True
     opening = "".join(_SENTENCE.findall(answer)[:1])
     if _denies(opening):
         return not _denies(said) or said.casefold().startswith("yes")
     return _denies(said) and not _denies(answer)
+
+
+def unsupported_names(reply: str, sources: Iterable[str]) -> set[str]:
+    """Names that the reply affirms and no source has, as in "Yes, they take Amex."."""
+    squeezed = plain(" ".join(sources)).replace(" ", "")
+    affirmed = [s for s in _SENTENCE.findall(reply) if not (s.endswith("?") or _denies(s))]
+    names = {name for sentence in affirmed for name in _NAME.findall(sentence)}
+    return {name for name in names if plain(name).replace(" ", "") not in squeezed}
+
+
+def _reverses(clause: str, answer: str) -> bool:
+    """Whether the answer's clause with the most words of this one says the opposite."""
+    shared = {False: 0, True: 0}
+    for part in _CLAUSE_END.split(answer):
+        count = len(_long_words(clause) & _long_words(part))
+        shared[_denies(part)] = max(shared[_denies(part)], count)
+    return shared[not _denies(clause)] > max(shared[_denies(clause)], 1)
+
+
+def _long_words(text: str) -> set[str]:
+    return {word[:5] for word in plain(text).split() if len(word) > 3}
 
 
 def _denies(text: str) -> bool:

@@ -12,7 +12,7 @@ from targ_jax.features.queries import stack
 from targ_jax.features.tokens import MAX_SOURCE_TOKENS, Tokenizer, Tokens
 from targ_jax.inference.backend import Backend, Prompts
 from targ_jax.inference.chooser import Choice
-from targ_jax.inference.faithfulness import contradicts, unsupported_facts
+from targ_jax.inference.faithfulness import contradicts, unsupported_facts, unsupported_names
 from targ_jax.settings import ModelSettings
 
 _SHORT_SOURCE = 64
@@ -90,12 +90,13 @@ class Writer:
     def _with_best(self, reply: Reply, dialogue: Dialogue, beams: np.ndarray) -> Reply:
         best = reply.evidence[0]
         question = self.knowledge[best.span.start].question
-        sources = [best.text, best.topic, question, *(turn.text for turn in dialogue.turns)]
+        cited = [best.text, best.topic, question]
+        sources = cited + [turn.text for turn in dialogue.turns]
         for tokens in beams.tolist():
             text = self.tokenizer.decode(tokens)
             finished = self.tokenizer.separator in tokens[:-1]  # the last place is forced to end
             if not (text and finished) or unsupported_facts(text, sources):
                 continue
-            if not (question and contradicts(text, best.text)):
+            if not (question and (contradicts(text, best.text) or unsupported_names(text, cited))):
                 return dataclasses.replace(reply, text=text)
         return reply

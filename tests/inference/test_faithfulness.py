@@ -1,6 +1,6 @@
 import pytest
 
-from targ_jax.inference.faithfulness import contradicts, unsupported_facts
+from targ_jax.inference.faithfulness import contradicts, unsupported_facts, unsupported_names
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,22 @@ def test_invented_facts_are_caught(reply, evidence):
         ("Sorry, pets aren't allowed.", "Pets are not allowed.", False),
         ("Yes, parking is free.", "Parking comes at no extra cost.", False),
         ("They have a gym. Do you want to book or not?", "There is a gym.", False),
+        ("Toll charges are not included.", "Toll charges are included. Tips are not.", True),
+        ("They have no laundry room.", "There is a laundry room, but no ironing room.", True),
+        ("They have no ironing room.", "There is a laundry room, but no ironing room.", False),
     ],
 )
 def test_yes_and_no(reply, answer, expected):
     assert contradicts(reply, answer) is expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "names"),
+    [
+        ("Yes, Heron Lodge takes Amex.", {"Amex"}),
+        ("Yes, they take MasterCard. Shall I book for Friday?", set()),
+        ("Sorry, Amex is not among them.", set()),
+    ],
+)
+def test_a_name_that_the_faq_lacks_is_not_affirmed(reply, names):
+    assert unsupported_names(reply, ["We take Master Card.", "hotel: Heron Lodge"]) == names
