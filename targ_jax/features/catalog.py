@@ -36,6 +36,7 @@ class Catalog:
         sequences: The same texts with their markers, for the encoder.
         fields: int[N, 3], each factoid's text, context and topic among those.
         follows: bool[N], whether a factoid continues the document of the one before.
+        faq_topics: int[N], a number for each FAQ's topic, and 0 for any other factoid.
         named: The factoids under each name.
         kinds: Each FAQ's kind as one word, such as "hotel" or "taxi"; empty if it has none.
         entities: bool[N], whether a factoid is about one of a kind, as in "hotel: Acorn".
@@ -75,6 +76,7 @@ class Catalog:
             keys = [(self._matcher.hide_own_name(text, name), False) for text in bodies[index]]
             keys.append((simplify(factoid.topic), True))
             self.fields[index] = [numbers.setdefault(key, len(numbers)) for key in keys]
+        self.faq_topics = (1 + self.fields[:, TOPIC]) * [bool(f.question) for f in knowledge]
 
         self._tokenizer = tokenizer
         self.words = self._tokenize([text for text, _ in numbers])

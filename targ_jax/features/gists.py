@@ -16,8 +16,7 @@ _DOUBT = 0.25  # keeps one distant FAQ from counting as much as many close ones
 
 def with_gists(encodings: np.ndarray, catalog: Catalog) -> np.ndarray:
     """The encodings of the catalog's texts, with each question's replaced by its FAQ's gist."""
-    knowledge = catalog.knowledge
-    faqs = [index for index, factoid in enumerate(knowledge) if factoid.question]
+    knowledge, faqs = catalog.knowledge, np.flatnonzero(catalog.faq_topics).tolist()
     if not faqs:
         return encodings
     fields = catalog.fields[sorted(faqs, key=lambda index: knowledge[index].topic)]

@@ -25,6 +25,7 @@ class Features(NamedTuple):
     turn_mask: Any  # bool[B, J]
     candidate_mask: Any  # bool[B, K]
     follows: Any  # bool[B, K]: the candidate continues the one before, in a document
+    faq_topics: Any  # int[B, K]: the same for FAQs of one topic, and 0 for anything else
     turns: Any  # float[B, J, TURN_FEATURES]
     factoids: Any  # float[B, K, FACTOID_FEATURES]
     pairs: Any  # float[B, J, K, PAIR_FEATURES]
@@ -84,6 +85,7 @@ def make_query(
         turn_mask=np.ones(len(utterances), bool),
         candidate_mask=np.ones(len(chosen), bool),
         follows=catalog.follows[chosen] & (np.diff(chosen, prepend=-2) == 1),
+        faq_topics=catalog.faq_topics[chosen],
         turns=np.array(kinds, np.float16),
         factoids=np.concatenate([catalog.layout[chosen], *salient], -1, dtype=np.float16),
         pairs=np.concatenate([overlaps, named], -1, dtype=np.float16),
@@ -97,6 +99,7 @@ def batch_features(queries: Sequence[Query], size: int, turns: int, candidates: 
         turn_mask=((turns,), bool),
         candidate_mask=((candidates,), bool),
         follows=((candidates,), bool),
+        faq_topics=((candidates,), np.int32),
         turns=((turns, TURN_FEATURES), np.float32),
         factoids=((candidates, FACTOID_FEATURES), np.float32),
         pairs=((turns, candidates, PAIR_FEATURES), np.float32),

@@ -22,7 +22,6 @@ from targ_jax.features.queries import Features
 from targ_jax.features.tokens import MAX_TEXT_TOKENS, Tokens
 from targ_jax.inference.backend import Prompts, Scores
 from targ_jax.model.bart import FlaxBart
-from targ_jax.model.committee import pool
 from targ_jax.model.rounding import round_stack
 from targ_jax.model.targ import Parameters, TargModel, split
 
@@ -119,7 +118,8 @@ class JaxBackend:
 
 def select(model: TargModel, turns: jax.Array, factoids: jax.Array, features: Features) -> Scores:
     """`Backend.select`, as a function to compile."""
-    found = pool(model.head.committee(turns, factoids, features))
+    committee, inputs = model.head.committee, (turns, factoids, features)
+    found = committee.pool(committee(*inputs), *inputs)
     prefix, mask = jnp.zeros((len(turns), 0, 0)), jnp.zeros((len(turns), 0), bool)
     if model.generator:
         prefix, mask = model.prefix(found.states, found.spans.reshape(len(turns), -1).argmax(1))

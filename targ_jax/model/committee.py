@@ -8,9 +8,11 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
+from targ_jax.features.catalog import CONTEXT
 from targ_jax.features.queries import Features
+from targ_jax.model.head_layers import masked
 from targ_jax.model.selector import Selection, Selector
-from targ_jax.settings import ModelSettings
+from targ_jax.settings import GIST_WEIGHT, HEAD_WEIGHT, ModelSettings
 
 
 class Committee(nnx.Module):
@@ -35,13 +37,32 @@ class Committee(nnx.Module):
         keys = None if key is None else jax.random.split(key, self.settings.members)
         return jax.vmap(lambda one, key: one(turns, factoids, features, key))(self.members, keys)
 
+    def pool(
+        self, each: Selection, turns: jax.Array, factoids: jax.Array, features: Features
+    ) -> Selection:
+        """The members' mean probabilities, logits and attention, and their states side by side."""
+        spans = jax.nn.log_softmax(jax.nn.logsumexp(each.spans, axis=0), axis=(1, 2))
+        if not self.settings.shared_encoder:  # which has no gists
+            cosines = jnp.einsum("bd,bkd->bk", turns[:, 0], factoids[:, :, CONTEXT])
+            spans = spans.at[..., 0].set(_by_gist(spans[..., 0], cosines, features.faq_topics))
+        return Selection(
+            spans=spans,
+            seeks=each.seeks.mean(0),
+            grounding=jax.nn.log_softmax(jax.nn.logsumexp(each.grounding, axis=0)),
+            attention=each.attention.mean(0),
+            states=jnp.concatenate(jnp.unstack(each.states), axis=-1),
+        )
 
-def pool(each: Selection) -> Selection:
-    """The members' mean probabilities, logits and attention, and their states side by side."""
-    return Selection(
-        spans=jax.nn.log_softmax(jax.nn.logsumexp(each.spans, axis=0), axis=(1, 2)),
-        seeks=each.seeks.mean(0),
-        grounding=jax.nn.log_softmax(jax.nn.logsumexp(each.grounding, axis=0)),
-        attention=each.attention.mean(0),
-        states=jnp.concatenate(jnp.unstack(each.states), axis=-1),
-    )
+
+def _by_gist(scores: jax.Array, cosines: jax.Array, topics: jax.Array) -> jax.Array:
+    """Shares each topic's probability among its FAQs anew, mostly by their gists. All are [B, K].
+
+    The heads are good at following topics. What they learn of the FAQs within one carries over to
+    a new domain less well than plain likeness does.
+    """
+
+    def topic_total(x: jax.Array) -> jax.Array:
+        return jax.nn.logsumexp(masked(x[:, None], topics[:, :, None] == topics[:, None]), axis=2)
+
+    fit = HEAD_WEIGHT * scores + GIST_WEIGHT * cosines
+    return jnp.where(topics > 0, topic_total(scores) + fit - topic_total(fit), scores)

@@ -10,7 +10,7 @@ from targ_jax.features.overlap import OVERLAP_FEATURES, SHARE_OF_TEXT, SHARE_OF_
 from targ_jax.features.queries import FACTOID_FEATURES, PAIR_FEATURES, TURN_FEATURES, Features
 from targ_jax.features.tokens import Marker
 from targ_jax.pytorch.layers import join, masked, neighbour, reaches, with_neighbours
-from targ_jax.settings import BELIEFS, DILATIONS, ModelSettings
+from targ_jax.settings import BELIEFS, DILATIONS, GIST_WEIGHT, HEAD_WEIGHT, ModelSettings
 
 
 class Head(nn.Module):
@@ -45,6 +45,10 @@ class Committee(nn.Module):
         spans, seeks, attention, states = torch.vmap(find)(dict(self.members.named_parameters()))
         spans = spans.logsumexp(0)
         spans = spans - spans.logsumexp((1, 2), keepdim=True)
+        if not self.members.settings.shared_encoder:
+            cosines = torch.einsum("bd,bkd->bk", turns[:, 0], factoids[:, :, CONTEXT])
+            single = _by_gist(spans[..., 0], cosines, features.faq_topics)
+            spans = join(single[..., None], spans[..., 1:])
         return spans, seeks.mean(0), attention.mean(0), join(*states)
 
 
@@ -248,6 +252,14 @@ class Bridge(nn.Module):
         summary = masked(self.convolution(with_neighbours(span, mask, 1)), mask[..., None]).amax(1)
         slots = torch.cat([summary[:, None], span], 1)
         return 0.1 * self.projection(slots.tanh()), join(mask[:, :1], mask)
+
+
+def _by_gist(scores: Tensor, cosines: Tensor, topics: Tensor) -> Tensor:
+    def topic_total(x: Tensor) -> Tensor:
+        return masked(x[:, None], topics[:, :, None] == topics[:, None]).logsumexp(2)
+
+    fit = HEAD_WEIGHT * scores + GIST_WEIGHT * cosines
+    return torch.where(topics > 0, topic_total(scores) + fit - topic_total(fit), scores)
 
 
 def _beliefs(grounding: Tensor, features: Features) -> Tensor:

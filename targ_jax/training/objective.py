@@ -11,7 +11,6 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from targ_jax.model.committee import pool
 from targ_jax.model.layers import split_key
 from targ_jax.model.targ import TargModel
 from targ_jax.training.packs import Pack, Replies
@@ -31,8 +30,9 @@ def sums(
         encodings = model.encode_knowledge(pack.knowledge, keys[1])
     assert encodings is not None
     committee = model.head.committee
-    each = committee(turns[pack.turn_texts], encodings[pack.factoid_texts], pack.features, keys[2])
-    found = pool(each)
+    inputs = turns[pack.turn_texts], encodings[pack.factoid_texts], pack.features
+    each = committee(*inputs, keys[2])
+    found = committee.pool(each, *inputs)
 
     # Each member has its own loss, or they would learn to lean on each other.
     spans = each.spans.mean(0).reshape(len(targets.span), -1)

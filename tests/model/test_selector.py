@@ -7,6 +7,8 @@ from flax import nnx
 from scipy.special import softmax
 
 from targ_jax.features import queries
+from targ_jax.features.catalog import CONTEXT
+from targ_jax.model.committee import Committee
 from targ_jax.model.selector import Selector
 from targ_jax.settings import ATTENTIONS, ModelSettings
 from tests.model.head import dense, perturbed
@@ -17,12 +19,13 @@ PAPER = dataclasses.replace(DEFAULT, token_evidence=False, span_context=False)
 apply = jax.jit(lambda selector, *inputs: selector(*inputs))
 
 
-def random_query(seed, turns, follows):
+def random_query(seed, turns, follows, topics=None):
     rng, count = np.random.default_rng(seed), len(follows)
     features = queries.Features(
         np.ones(turns, bool),
         np.ones(count, bool),
         np.array(follows, bool),
+        np.array(topics or [0] * count),
         rng.uniform(size=(turns, queries.TURN_FEATURES)),
         rng.uniform(size=(count, queries.FACTOID_FEATURES)),
         rng.uniform(size=(turns, count, queries.PAIR_FEATURES)),
@@ -50,6 +53,19 @@ def test_equations_6_and_7():
     for start, end in [(0, 0), (0, 1), (0, 2), (1, 1), (1, 2), (2, 2), (3, 3), (3, 4), (4, 4)]:
         expected[start, end - start] = p_start[start] * p_end[end]
     np.testing.assert_allclose(np.exp(found.spans[0]), expected, atol=1e-5)
+
+
+def test_the_heads_choose_the_topic_and_gists_the_faq_within_it():
+    committee = perturbed(Committee(DEFAULT, D, nnx.Rngs(0)))
+    query, turns, factoids = random_query(0, 2, [0, 0, 0, 0, 0, 1], [7, 7, 9, 7, 0, 0])
+    features = queries.batch_features([query], 1, J, 6)
+    turns = queries.stack([turns], (1, J, D), np.float32)
+    factoids[3, CONTEXT] = 3 * turns[0, 0] / np.square(turns[0, 0]).sum()
+    inputs = turns, factoids[None], features
+    each = apply(committee, *inputs)
+    before, after = np.exp(each.spans[0, 0]), np.exp(committee.pool(each, *inputs).spans[0])
+    np.testing.assert_allclose(after[[2, 4, 5]], before[[2, 4, 5]], atol=1e-6)
+    np.testing.assert_allclose(after[[0, 1, 3], 0], [0, 0, before[[0, 1, 3]].sum()], atol=1e-5)
 
 
 @pytest.mark.parametrize("settings", [DEFAULT, PAPER], ids=["default", "paper"])
