@@ -17,5 +17,5 @@ def get_config(variant: str = "default") -> ConfigDict:
     config.train.frozen += ("turn_encoder.", "head.markers")
     config.train.selection_epochs = 6
     config.train.joint_epochs = 2
-    config.reply.length_penalty = 0.0  # agents say less than the passage does
+    config.reply.length_penalty = 0.5  # agents say less than the passage does
     return with_variant(config, variant)

@@ -26,6 +26,7 @@ from targ_jax.cli.config_file import load_config
 from targ_jax.data.knowledge import read_knowledge
 from targ_jax.data.types import Dialogue
 from targ_jax.features.catalog import Catalog
+from targ_jax.features.gists import with_gists
 from targ_jax.features.tokens import Tokenizer
 from targ_jax.model.targ import TargModel
 from targ_jax.training import run
@@ -93,7 +94,7 @@ def encoding(job: Job) -> Timing:
 
     def encode(count: int) -> None:
         catalog = Catalog(knowledge[:count], reader, backend.word_embeddings)
-        backend.encode_knowledge(catalog.sequences)
+        with_gists(backend.encode_knowledge(catalog.sequences), catalog)
 
     for stored in cache_dir().glob("encodings/*"):  # the benchmark has a cache of its own
         stored.unlink()
