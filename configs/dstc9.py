@@ -16,4 +16,5 @@ def get_config(variant: str = "default") -> ConfigDict:
     config.train.vary_dialogues = True
     config.train.selection_epochs = 0
     config.train.joint_epochs = 3
+    config.reply.detection_threshold = 0.5  # varied dialogues make it readier to answer
     return with_variant(config, variant)

@@ -6,6 +6,7 @@ ATTENTIONS = ("dot", "bilinear", "outer")
 DTYPES = ("auto", "float32", "bfloat16", "int8")
 DILATIONS = (1, 1, 2, 4)  # of the convolutions along a document
 BELIEFS = 4  # figures on each turn's predicted grounding
+NAMED_WEIGHT = 6.0  # added to the logits of a topic that the newest turn names
 HEAD_WEIGHT, GIST_WEIGHT = 0.4, 25.0  # in ranking the FAQs of one topic
 IMPOSSIBLE = -1e9  # a logit
 

@@ -16,6 +16,7 @@ from targ_jax.features.tokens import Tokens
 TURN_FEATURES = 3
 FACTOID_FEATURES = LAYOUT_FEATURES + 2 * mentions.SALIENCE_FEATURES
 PAIR_FEATURES = 3 * OVERLAP_FEATURES + mentions.MENTION_FEATURES
+NAME_CREDIT = 3 * OVERLAP_FEATURES  # the place of that pair feature
 NAME_MEMORY_TURNS = 64
 
 

@@ -9,10 +9,10 @@ import jax.numpy as jnp
 from flax import nnx
 
 from targ_jax.features.catalog import CONTEXT
-from targ_jax.features.queries import Features
+from targ_jax.features.queries import NAME_CREDIT, Features
 from targ_jax.model.head_layers import masked
 from targ_jax.model.selector import Selection, Selector
-from targ_jax.settings import GIST_WEIGHT, HEAD_WEIGHT, ModelSettings
+from targ_jax.settings import GIST_WEIGHT, HEAD_WEIGHT, NAMED_WEIGHT, ModelSettings
 
 
 class Committee(nnx.Module):
@@ -41,7 +41,10 @@ class Committee(nnx.Module):
         self, each: Selection, turns: jax.Array, factoids: jax.Array, features: Features
     ) -> Selection:
         """The members' mean probabilities, logits and attention, and their states side by side."""
-        spans = jax.nn.log_softmax(jax.nn.logsumexp(each.spans, axis=0), axis=(1, 2))
+        spans = jax.nn.logsumexp(each.spans, axis=0)
+        if self.settings.token_evidence:  # or a well-worded FAQ of an earlier topic can win
+            spans += NAMED_WEIGHT * features.pairs[:, 0, :, NAME_CREDIT, None] ** 2
+        spans = jax.nn.log_softmax(spans, axis=(1, 2))
         if not self.settings.shared_encoder:  # which has no gists
             cosines = jnp.einsum("bd,bkd->bk", turns[:, 0], factoids[:, :, CONTEXT])
             spans = spans.at[..., 0].set(_by_gist(spans[..., 0], cosines, features.faq_topics))

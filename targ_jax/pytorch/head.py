@@ -7,10 +7,23 @@ from torch.nn import Linear
 from targ_jax.features.catalog import CONTEXT, TEXT, TOPIC
 from targ_jax.features.layout import IN_DOCUMENT
 from targ_jax.features.overlap import OVERLAP_FEATURES, SHARE_OF_TEXT, SHARE_OF_TURN
-from targ_jax.features.queries import FACTOID_FEATURES, PAIR_FEATURES, TURN_FEATURES, Features
+from targ_jax.features.queries import (
+    FACTOID_FEATURES,
+    NAME_CREDIT,
+    PAIR_FEATURES,
+    TURN_FEATURES,
+    Features,
+)
 from targ_jax.features.tokens import Marker
 from targ_jax.pytorch.layers import join, masked, neighbour, reaches, with_neighbours
-from targ_jax.settings import BELIEFS, DILATIONS, GIST_WEIGHT, HEAD_WEIGHT, ModelSettings
+from targ_jax.settings import (
+    BELIEFS,
+    DILATIONS,
+    GIST_WEIGHT,
+    HEAD_WEIGHT,
+    NAMED_WEIGHT,
+    ModelSettings,
+)
 
 
 class Head(nn.Module):
@@ -44,6 +57,8 @@ class Committee(nn.Module):
 
         spans, seeks, attention, states = torch.vmap(find)(dict(self.members.named_parameters()))
         spans = spans.logsumexp(0)
+        if self.members.settings.token_evidence:
+            spans = spans + NAMED_WEIGHT * features.pairs[:, 0, :, NAME_CREDIT, None] ** 2
         spans = spans - spans.logsumexp((1, 2), keepdim=True)
         if not self.members.settings.shared_encoder:
             cosines = torch.einsum("bd,bkd->bk", turns[:, 0], factoids[:, :, CONTEXT])

@@ -61,11 +61,16 @@ def test_the_heads_choose_the_topic_and_gists_the_faq_within_it():
     features = queries.batch_features([query], 1, J, 6)
     turns = queries.stack([turns], (1, J, D), np.float32)
     factoids[3, CONTEXT] = 3 * turns[0, 0] / np.square(turns[0, 0]).sum()
+    features.pairs[..., queries.NAME_CREDIT] = 0
     inputs = turns, factoids[None], features
     each = apply(committee, *inputs)
     before, after = np.exp(each.spans[0, 0]), np.exp(committee.pool(each, *inputs).spans[0])
     np.testing.assert_allclose(after[[2, 4, 5]], before[[2, 4, 5]], atol=1e-6)
     np.testing.assert_allclose(after[[0, 1, 3], 0], [0, 0, before[[0, 1, 3]].sum()], atol=1e-5)
+
+    features.pairs[0, 0, 2, queries.NAME_CREDIT] = 1
+    named = np.exp(committee.pool(each, *inputs).spans[0])
+    assert named[2, 0] / named[3, 0] > 100 * after[2, 0] / after[3, 0]
 
 
 @pytest.mark.parametrize("settings", [DEFAULT, PAPER], ids=["default", "paper"])
