@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from targ_jax.data.types import Dialogue, Span
 from targ_jax.errors import TargError
@@ -40,6 +41,8 @@ class Query(NamedTuple):
     features: Features
 
 
+# BLAS's threads go on spinning after these small products, and take the model's cores.
+@ThreadpoolController().wrap(limits=1, user_api="blas")
 def make_query(
     catalog: Catalog, dialogue: Dialogue, turns: int, candidates: int, include: Span | None = None
 ) -> Query:
