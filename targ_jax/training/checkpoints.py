@@ -2,7 +2,8 @@
 
 import logging
 import sys
-from collections.abc import Callable
+import warnings
+from contextlib import ExitStack
 from typing import Any
 
 import orbax.checkpoint as ocp
@@ -40,15 +41,16 @@ class Checkpoints:
 
     def save(self, step: int, state: State, merit: float | None) -> None:
         metrics = None if merit is None else {"merit": merit}
-        unhush = _hush_abandoned_writes()
+        hush = _hush_abandoned_writes()
         try:
             self._manager.save(step, args=ocp.args.StandardSave(state), metrics=metrics, force=True)
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError
+            warnings.filterwarnings("ignore", "coroutine .* was never awaited")
             raise TargError(
                 f"{self._folder}: cannot write the checkpoint of step {step} ({_gist(error)}); "
                 "earlier ones are whole, so make room and run the same command again"
             ) from error
-        unhush()  # not after a failure, whose other writes go on failing until the process ends
+        hush.close()  # not after a failure, whose other writes go on failing until the process ends
 
     def restore(self, step: int | None, like: State) -> State:
         """The state at a step, laid out as `like` is, whatever devices saved it."""
@@ -61,30 +63,23 @@ class Checkpoints:
         self._manager.close()
 
 
-def _hush_abandoned_writes() -> Callable[[], None]:
-    """A failed save is raised to us, but each of its other writes would print a traceback too.
+def _hush_abandoned_writes() -> ExitStack:
+    """A failed save is raised to us, but each of its other writes would complain too.
 
-    Gives the function that undoes this.
+    Closing the result undoes this.
     """
 
     def is_news(record: logging.LogRecord) -> bool:
-        failed = record.exc_info and isinstance(record.exc_info[1], OSError | ValueError)
+        failed = record.exc_info or record.name == "asyncio"
         return not failed and "`tracked_metric`" not in str(record.msg)  # a save without a merit
 
-    def report(unraisable: Any) -> None:
-        if str(unraisable.exc_value) != "Event loop is closed":
-            usual_report(unraisable)
-
-    def undo() -> None:
-        sys.unraisablehook = usual_report
-        for logger in loggers:
-            logger.removeFilter(is_news)
-
-    loggers = [logging.getLogger(name) for name in ("absl", "asyncio")]
-    usual_report, sys.unraisablehook = sys.unraisablehook, report
-    for logger in loggers:
+    hush = ExitStack()
+    hush.callback(setattr, sys, "unraisablehook", sys.unraisablehook)
+    sys.unraisablehook = lambda _: None
+    for logger in map(logging.getLogger, ("absl", "asyncio")):
         logger.addFilter(is_news)
-    return undo
+        hush.callback(logger.removeFilter, is_news)
+    return hush
 
 
 def _merit(metrics: dict[str, float]) -> float:
