@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from flax import nnx
 
 INITIAL_DEVIATION = 0.02  # as in BERT and BART
-FEW_ROWS = 48
+FEW_ROWS = 64
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,13 +59,20 @@ def project(x: jax.Array, weight: jax.Array, dtype: str) -> jax.Array:
     if len(rows) == 1 and dtype != "float32":
         # XLA has no fast CPU kernel for one narrow row: two take an eighth of the time.
         result = product("mi,oi->mo", dtype, jnp.pad(rows, [(0, 1), (0, 0)]), weight)[:1]
-    elif 1 < len(rows) <= FEW_ROWS and dtype == "float32":
+    else:
+        result = inner_products(rows, weight, dtype, few=1 < len(rows) <= FEW_ROWS)
+    return result.reshape(*x.shape[:-1], len(weight))
+
+
+def inner_products(a: jax.Array, b: jax.Array, dtype: str, few: bool) -> jax.Array:
+    """Each row of a [..., M, I] times each of b [..., O, I]. `few` says that M is small."""
+    batch = "bh"[: a.ndim - 2]
+    spec = f"{batch}mi,{batch}oi->{batch}mo"
+    if few and dtype == "float32":
         # XLA's float32 CPU kernel repacks its right operand at every call, which for a few rows
         # takes as long as the product. The barrier stops the compiler from swapping them back.
-        result = jax.lax.optimization_barrier(product("oi,mi->om", dtype, weight, rows)).T
-    else:
-        result = product("mi,oi->mo", dtype, rows, weight)
-    return result.reshape(*x.shape[:-1], len(weight))
+        return jax.lax.optimization_barrier(product(spec, dtype, b, a)).mT
+    return product(spec, dtype, a, b)
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0, 1))

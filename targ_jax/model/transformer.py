@@ -22,11 +22,13 @@ from targ_jax.model.layers import (
     Linear,
     dropout,
     gelu,
+    inner_products,
     product,
     split_key,
 )
 
 MASKED = -1e30  # finite, so that a row with nothing to attend to gives no NaN
+_FEW_QUERIES = 8  # as in a step of search
 
 
 class KeysValues(NamedTuple):
@@ -51,7 +53,7 @@ class Attention(nnx.Module):
         """Let x [B, T, D] attend to the source where mask [B, T, S] allows."""
         queries = self._by_head(self.q_proj(x))
         queries *= queries.shape[-1] ** -0.5
-        scores = product("bhte,bhse->bhts", self.dtype, queries, source.keys)
+        scores = inner_products(queries, source.keys, self.dtype, few=x.shape[1] <= _FEW_QUERIES)
         weights = jax.nn.softmax(jnp.where(mask[:, None], scores, MASKED))
         mixed = product("bhts,bhse->bhte", self.dtype, weights, source.values)
         return self.out_proj(mixed.swapaxes(1, 2).reshape(x.shape))
