@@ -34,8 +34,8 @@ class Backend(Protocol):
 
     word_embeddings: np.ndarray
 
-    def batch_size(self, count: int) -> int:
-        """How many rows to send at a time when there are `count` in all."""
+    def batch_size(self, count: int, search: Search | None = None) -> int:
+        """How many of `count` rows to send at a time, to `generate` if there is a search."""
 
     def encode_turns(self, sequences: Sequence[Tokens]) -> np.ndarray:
         """Unit vectors, [N, D]."""

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -25,7 +26,8 @@ from targ_jax.model.bart import FlaxBart
 from targ_jax.model.rounding import round_stack
 from targ_jax.model.targ import Parameters, TargModel, split
 
-_CPU_ROWS, _ACCELERATOR_ROWS = 16, 64  # for each device
+_CPU_ROWS, _ACCELERATOR_ROWS = 8, 64  # for each device
+_CPU_BEAMS = 32  # more make a step no cheaper, and wait longer for the longest reply
 _WORTH_CACHING_TEXTS = 256
 _RECENT_TOKENS = 4096
 
@@ -50,22 +52,27 @@ class JaxBackend:
         self._recent = np.zeros(_RECENT_TOKENS, np.int32)  # of its own replies, to draft from
         self._compile = functools.cache(self._compile_uncached)
 
-    def batch_size(self, count: int) -> int:
-        most = _CPU_ROWS if jax.default_backend() == "cpu" else _ACCELERATOR_ROWS
+    def batch_size(self, count: int, search: Search | None = None) -> int:
+        most = _ACCELERATOR_ROWS
+        if jax.default_backend() == "cpu":
+            most = math.ceil(_CPU_BEAMS / search.beams) if search else _CPU_ROWS
         return self._devices.count * (1 if count <= 4 * self._devices.count else most)
 
     def encode_turns(self, sequences: Sequence[Tokens]) -> np.ndarray:
-        return self._encode(TargModel.encode_turns, sequences, progress=False)
+        room = bucket(sum(map(len, sequences)), 32)
+        return self._encode(TargModel.encode_turns, sequences, room, progress=False)
 
     def encode_knowledge(self, sequences: Sequence[Tokens]) -> np.ndarray:
         """Kept on disk under a digest of the weights and tokens that it was computed from."""
-        encode = functools.partial(self._encode, TargModel.encode_knowledge, sequences)
+        lengths = np.fromiter(map(len, sequences), np.int32)
+        # Attention costs less in narrow rows, but those fill up only with short texts.
+        room = bucket(int(max(lengths.max(), 3 * lengths.mean())), 64)
+        encode = functools.partial(self._encode, TargModel.encode_knowledge, sequences, room)
         # Hosts must not disagree on whether there is work to do.
         if len(sequences) < _WORTH_CACHING_TEXTS or jax.process_count() > 1:
             return encode(progress=False)
         digest = hashlib.sha256(repr((self._reader.config, self._reader.compute.dtype)).encode())
         tokens = np.fromiter(itertools.chain.from_iterable(sequences), np.int32)
-        lengths = np.fromiter(map(len, sequences), np.int32)
         for array in (tokens, lengths, self._markers[2:], *jax.tree.leaves(self._reader)):
             digest.update(np.ascontiguousarray(array).view(np.uint8).data)
         path = cache_dir() / "encodings" / f"{digest.hexdigest()}.npy"
@@ -86,11 +93,14 @@ class JaxBackend:
         return tokens[None, None]
 
     def _encode(
-        self, method: Callable[..., jax.Array], sequences: Sequence[Tokens], progress: bool
+        self,
+        method: Callable[..., jax.Array],
+        sequences: Sequence[Tokens],
+        room: int,  # for tokens in a row
+        progress: bool,
     ) -> np.ndarray:
-        lengths = [len(sequence) for sequence in sequences]
-        width = min(bucket(sum(lengths), 32), MAX_TEXT_TOKENS)
-        rows = assign_rows(lengths, width)
+        width = min(room, MAX_TEXT_TOKENS)
+        rows = assign_rows([len(sequence) for sequence in sequences], width)
         size = self.batch_size(len(rows))
         vectors = np.empty((len(sequences), self.word_embeddings.shape[1]), np.float32)
         for start in tqdm(range(0, len(rows), size), "Encoding knowledge", disable=not progress):

@@ -7,7 +7,7 @@ import numpy as np
 
 from targ_jax.data.types import Dialogue, Knowledge, Reply
 from targ_jax.decoding.settings import Search
-from targ_jax.features.packing import bucket, buckets, groups
+from targ_jax.features.packing import groups
 from targ_jax.features.queries import stack
 from targ_jax.features.tokens import MAX_SOURCE_TOKENS, Tokenizer, Tokens
 from targ_jax.inference.backend import Backend, Prompts
@@ -15,7 +15,7 @@ from targ_jax.inference.chooser import Choice
 from targ_jax.inference.faithfulness import contradicts, unsupported_facts, unsupported_names
 from targ_jax.settings import ModelSettings
 
-_SHORT_SOURCE = 64
+_SOURCE_LENGTHS = (48, 80, 128, MAX_SOURCE_TOKENS)  # each costs one compilation
 
 
 @dataclasses.dataclass
@@ -40,8 +40,8 @@ class Writer:
         every = enumerate(map(self.source, dialogues, replies))
         sources = {number: source for number, source in every if source}
         progress(len(replies) - len(sources))
-        size = self.backend.batch_size(len(sources))
-        lengths = {number: bucket(len(tokens), _SHORT_SOURCE) for number, tokens in sources.items()}
+        size = self.backend.batch_size(len(sources), self.search)
+        lengths = {number: _padded_length(tokens) for number, tokens in sources.items()}
         # Long passages give long replies, so like lengths finish together.
         order = sorted(sources, key=lambda number: (lengths[number], len(replies[number].text)))
         for group in groups(order, size):
@@ -66,7 +66,7 @@ class Writer:
 
     def warm_up(self, choice: Choice) -> None:
         """Runs every shape that one reply can take."""
-        for length in buckets(MAX_SOURCE_TOKENS, _SHORT_SOURCE):
+        for length in _SOURCE_LENGTHS:
             source = self.tokenizer.reply("Hello")
             self._generate([source], [choice.prefix], self.backend.batch_size(1), length)
 
@@ -100,3 +100,7 @@ class Writer:
             if not (question and (contradicts(text, best.text) or unsupported_names(text, cited))):
                 return dataclasses.replace(reply, text=text)
         return reply
+
+
+def _padded_length(source: Tokens) -> int:
+    return next(length for length in _SOURCE_LENGTHS if length >= len(source))

@@ -69,7 +69,7 @@ class TargModel(torch.nn.Module):
         pooled = mask * (ids >= 0) * (ids.roll(1, 1) >= 0)
         return torch.nn.functional.normalize((hidden * pooled[..., None]).sum(1))
 
-    def batch_size(self, count: int) -> int:
+    def batch_size(self, count: int, search: Search | None = None) -> int:
         return min(max(count, 1), _BATCH_SIZE)
 
     def encode_turns(self, sequences: Sequence[Tokens]) -> np.ndarray:

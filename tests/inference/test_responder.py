@@ -36,7 +36,7 @@ def assert_alike(replies, expected):
 def test_13_examples_at_batch_8_give_13_outputs_in_order(bot, monkeypatch):
     alone = [bot.respond(dialogue.turns) for dialogue in DIALOGUES]
     assert len({reply.confidence for reply in alone}) == 13
-    monkeypatch.setattr(bot.backend, "batch_size", lambda count: 8)
+    monkeypatch.setattr(bot.backend, "batch_size", lambda *_: 8)
     bot.chooser._turns.clear()
     assert_alike(bot.respond_all(DIALOGUES), alone)
 
