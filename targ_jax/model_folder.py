@@ -49,7 +49,8 @@ class Manifest:
         (folder / MANIFEST).write_text(json.dumps(fields, indent=2) + "\n")
 
     @classmethod
-    def read(cls, folder: Path) -> "Manifest":
+    def read(cls, folder: epath.PathLike) -> "Manifest":
+        folder = epath.Path(folder).expanduser()
         path, listed = folder / MANIFEST, folder / VOCABULARY
         vocabulary = read_json(listed, tuple[int, ...]) if listed.exists() else ()
         try:

@@ -27,3 +27,8 @@ class ModelSettings:
     span_context: bool
     detection: bool
     shared_encoder: bool
+
+    @property
+    def gists(self) -> bool:
+        """Whether FAQs are read as gists, which takes encodings that training leaves alone."""
+        return not self.shared_encoder

@@ -13,6 +13,7 @@ from rapidfuzz.distance import Indel
 
 MAX_NAME_WORDS = 8
 _MIN_SIMILARITY = 0.8
+_NEAR = 1.99 - 1 / _MIN_SIMILARITY  # no pair of less Indel similarity can reach it
 _MIN_SHARE = 0.3
 _COMMON_DISCOUNT = 0.6
 _ALIASES_COMPARED = 96
@@ -92,9 +93,8 @@ class NameMatcher:
             return []
         windows = _runs(len(words))
         spelt = ["".join(words[start:stop]) for start, stop in windows]
-        # No pair that is less alike than this can reach the similarity.
         letters = [alias.letters for alias in aliases]
-        near = process.cdist(letters, spelt, scorer=Indel.normalized_similarity, score_cutoff=0.74)
+        near = process.cdist(letters, spelt, scorer=Indel.normalized_similarity, score_cutoff=_NEAR)
         found = []
         for row, column in np.argwhere(near).tolist():
             alias, (start, stop) = aliases[row], windows[column]

@@ -39,7 +39,7 @@ class Chooser:
         self._catalog = catalog
         self._settings = settings
         self._encodings = backend.encode_knowledge(catalog.sequences)
-        if not settings.shared_encoder:
+        if settings.gists:
             self._encodings = with_gists(self._encodings, catalog)
         self._turns: collections.OrderedDict[Tokens, np.ndarray] = collections.OrderedDict()
 

@@ -61,9 +61,9 @@ def unsupported_names(reply: str, sources: Iterable[str]) -> set[str]:
 
 def _reverses(clause: str, answer: str) -> bool:
     """Whether the answer's clause with the most words of this one says the opposite."""
-    shared = {False: 0, True: 0}
+    words, shared = _long_words(clause), {False: 0, True: 0}
     for part in _CLAUSE_END.split(answer):
-        count = len(_long_words(clause) & _long_words(part))
+        count = len(words & _long_words(part))
         shared[_denies(part)] = max(shared[_denies(part)], count)
     return shared[not _denies(clause)] > max(shared[_denies(clause)], 1)
 

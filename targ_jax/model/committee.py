@@ -45,7 +45,7 @@ class Committee(nnx.Module):
         if self.settings.token_evidence:  # or a well-worded FAQ of an earlier topic can win
             spans += NAMED_WEIGHT * features.pairs[:, 0, :, NAME_CREDIT, None] ** 2
         spans = jax.nn.log_softmax(spans, axis=(1, 2))
-        if not self.settings.shared_encoder:  # which has no gists
+        if self.settings.gists:
             cosines = jnp.einsum("bd,bkd->bk", turns[:, 0], factoids[:, :, CONTEXT])
             spans = spans.at[..., 0].set(_by_gist(spans[..., 0], cosines, features.faq_topics))
         return Selection(

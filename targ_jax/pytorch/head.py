@@ -60,7 +60,7 @@ class Committee(nn.Module):
         if self.members.settings.token_evidence:
             spans = spans + NAMED_WEIGHT * features.pairs[:, 0, :, NAME_CREDIT, None] ** 2
         spans = spans - spans.logsumexp((1, 2), keepdim=True)
-        if not self.members.settings.shared_encoder:
+        if self.members.settings.gists:
             cosines = torch.einsum("bd,bkd->bk", turns[:, 0], factoids[:, :, CONTEXT])
             single = _by_gist(spans[..., 0], cosines, features.faq_topics)
             spans = join(single[..., None], spans[..., 1:])

@@ -4,7 +4,6 @@ import logging
 import sys
 import warnings
 from contextlib import ExitStack
-from typing import Any
 
 import orbax.checkpoint as ocp
 from etils import epath

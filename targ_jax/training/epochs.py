@@ -15,8 +15,9 @@ from targ_jax.data.variations import Varier
 def training_epochs(config: ConfigDict, split: Split) -> Iterator[list[Example]]:
     """The split's dialogues, varied if the config says so, among any made from the knowledge."""
     train, writing = config.train, random.Random(config.seed)
-    author = Author(split.knowledge, writing)
-    varier = Varier(split.knowledge, split.examples, author, writing)
+    if train.vary_dialogues or train.knowledge_examples:
+        author = Author(split.knowledge, writing)
+        varier = Varier(split.knowledge, split.examples, author, writing)
     for number in range(train.selection_epochs + train.joint_epochs):
         dialogues = _dialogues(split.examples)
         if train.vary_dialogues:

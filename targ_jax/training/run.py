@@ -80,10 +80,8 @@ def _vocabulary(config: ConfigDict, data: RunData, writer: Tokenizer, size: int)
     tokens = set(range(min(config.reply.common_tokens, size)))
     for example in data.train.examples:
         tokens.update(writer.reply(example.label.reply) if example.label else ())
-    if config.init_from:
-        with model_folder.reading(config.init_from) as folder:
-            if search := model_folder.Manifest.read(folder).search:
-                tokens.update(search.vocabulary or range(size))
+    if config.init_from and (search := model_folder.Manifest.read(config.init_from).search):
+        tokens.update(search.vocabulary or range(size))
     return tuple(sorted(tokens))
 
 
