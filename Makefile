@@ -32,4 +32,5 @@ $(VENV)/installed: requirements.txt pyproject.toml
 $(VENV)/installed-tests: $(VENV)/installed
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements.txt -e '.[test]'
 	$(BIN)/python -m pip install --quiet --no-compile '$(TORCH)'
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -c requirements.txt 'sentence-transformers>=5'
 	touch $@

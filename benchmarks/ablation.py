@@ -4,7 +4,6 @@ A finished variant is not trained again. Any --config.FIELD=VALUE applies to all
 """
 
 import argparse
-import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,20 +14,20 @@ from targ_jax import Targ, experiment
 from targ_jax.cli.config_file import load_config
 from targ_jax.config import VARIANTS
 from targ_jax.data import benchmarks
-from targ_jax.data.types import Reply, Split, span_text
+from targ_jax.data.types import Reply, Split, by_dialogue, span_text
 from targ_jax.evaluation.metrics import span_overlap
 
 _RESAMPLES = 2000
 
 
-def by_dialogue(split: Split, replies: Sequence[Reply]) -> np.ndarray:
+def totals_of(split: Split, replies: Sequence[Reply]) -> np.ndarray:
     """float[dialogues, 3]: the sums of EM and F1 over each one's scored turns, and their count."""
-    pairs = zip(split.examples, replies, strict=True)
+    answers = iter(replies)
     totals = []
-    for _, turns in itertools.groupby(pairs, key=lambda pair: pair[0].dialogue.turns[0]):
+    for examples in by_dialogue(split.examples):
         scores = [
             (*span_overlap(reply.evidence[0].text, span_text(split.knowledge, span)), 1)
-            for example, reply in turns
+            for example, reply in zip(examples, answers, strict=False)
             if example.label
             and (span := example.label.span)
             and example.dialogue.turns[-1].speaker == "user"
@@ -67,7 +66,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         split = benchmarks.load_split(config.dataset, config.data_dir, config.validation_split)
         bot = Targ.load(folder / "model", split.knowledge, generate=False)
         replies = bot.respond_all([example.dialogue for example in split.examples])
-        figures[variant] = resampled(by_dialogue(split, replies))
+        figures[variant] = resampled(totals_of(split, replies))
 
     first = arguments.variants[0]
     rows = [

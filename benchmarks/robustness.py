@@ -76,7 +76,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     messy = [dataclasses.replace(one, turns=tuple(map(mangle, one.turns))) for one in clean]
     rows = []
     for name, dialogues in (("as written", clean), ("as heard", messy)):
-        replies = bot.respond_all(dialogues)
+        replies = bot.predict(dialogues)
         scores = score_replies(split, replies)
         declined = [
             not reply.grounded

@@ -13,8 +13,8 @@ from collections.abc import Sequence
 from benchmarks.speed.job import peak_gigabytes
 from benchmarks.tables import markdown
 from targ_jax import Targ
-from targ_jax.data.knowledge import read_knowledge
 from targ_jax.data.types import Factoid, Knowledge
+from targ_jax.reading.knowledge import read_knowledge
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 _TURNS, _DIALOGUES = 51, 6
@@ -37,10 +37,10 @@ def enlarged(knowledge: Knowledge, count: int) -> Knowledge:
 
 
 def turn_milliseconds(bot: Targ, seed: int) -> list[float]:
-    """The time of each turn in a long dialogue that asks the knowledge's own questions."""
+    """The time of each turn in a long dialogue that asks the knowledge's questions or titles."""
     turns, times = [], []
     for faq in random.Random(seed).choices(bot.knowledge, k=_TURNS):
-        turns.append(faq.question)
+        turns.append(faq.question or faq.topic)
         started = time.perf_counter()
         turns.append(bot.respond(turns).text)
         times.append(1000 * (time.perf_counter() - started))
@@ -49,8 +49,8 @@ def turn_milliseconds(bot: Targ, seed: int) -> list[float]:
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", required=True)
-    parser.add_argument("--knowledge", required=True, help="FAQs, which are copied to each size")
+    parser.add_argument("--model", help="without one, the search alone is timed")
+    parser.add_argument("--knowledge", required=True, help="cut or copied to each size")
     parser.add_argument("--factoids", nargs="+", type=int, default=[12_000, 120_000])
     arguments = parser.parse_args(argv)
 

@@ -14,5 +14,5 @@ def get_config(variant: str = "default") -> ConfigDict:
     config.train.knowledge_examples = 1500
     config.train.vary_dialogues = True
     config.train.encoder_learning_rate = 1e-4
-    config.reply.detection_threshold = 0.5  # it answers from the knowledge that it trained on
+    config.reply.selector = "best"
     return with_variant(config, variant)

@@ -12,9 +12,9 @@ def get_config(variant: str = "default") -> ConfigDict:
     config.model.max_span_factoids = 1
     config.model.span_context = False  # FAQs have no neighbours
     config.model.source_turns = 1
+    config.model.centroid_weight = 25.0  # many entities answer the same questions
     config.train.device_batch_size = 64  # under a third of turns have a reply to learn
     config.train.vary_dialogues = True
     config.train.selection_epochs = 0
     config.train.joint_epochs = 3
-    config.reply.detection_threshold = 0.5  # varied dialogues make it readier to answer
     return with_variant(config, variant)

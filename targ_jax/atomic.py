@@ -1,6 +1,7 @@
 """Writes a file so that a crash or a full disk leaves its old contents, never half of the new."""
 
 import contextlib
+import shutil
 import uuid
 from collections.abc import Iterator
 
@@ -9,12 +10,14 @@ from etils import epath
 
 @contextlib.contextmanager
 def replacing(path: epath.PathLike) -> Iterator[epath.Path]:
-    """Yields a path to write to, which is then renamed to `path`."""
+    """Yields a path to write to, which then takes the name and permissions of `path`."""
     target = epath.Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
     try:
         yield draft
+        if "://" not in str(target) and target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

@@ -6,7 +6,13 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from targ_jax.errors import TargError
-from targ_jax.settings import ATTENTIONS, ModelSettings
+from targ_jax.settings import (
+    ATTENTIONS,
+    DEFAULT_ENCODER,
+    DEFAULT_HEAD_ENCODER,
+    DEFAULT_THRESHOLD,
+    ModelSettings,
+)
 
 # Each variant of the method is a few changes to the config it is applied to.
 VARIANTS: dict[str, dict[str, object]] = {
@@ -22,6 +28,7 @@ VARIANTS: dict[str, dict[str, object]] = {
     },
     "paper": {
         "encoder": "facebook/bart-base",
+        "search_encoder": DEFAULT_ENCODER,  # which here only makes the shortlist
         "model.members": 1,
         "model.text_rank": 128,
         "model.shared_encoder": True,
@@ -42,14 +49,17 @@ def base_config() -> ConfigDict:
     config.dataset = "dstc9"  # dstc9, doc2dial or custom
     config.data_dir = ""  # a local copy of a benchmark; if empty, it is downloaded
     config.knowledge = ""  # custom: a file or folder of FAQs or documents
+    config.strict = False  # custom: a file or row that cannot be read is an error, not skipped
     config.dialogues = ""  # custom: JSON Lines of messages, if there are any
     config.validation_split = "val"  # chooses the best checkpoint
     config.eval_splits = ("val",)  # predicted and scored after training
 
-    config.encoder = "sentence-transformers/all-MiniLM-L6-v2"  # a BERT or BART: hub name or folder
+    # Each is a hub name or a folder. If `encoder` is empty, the two get their own defaults.
+    config.encoder = ""  # of the head, and of the search too unless that has its own
+    config.search_encoder = ""  # never trained
     config.pretrained_encoder = True
     config.generator = "facebook/bart-base"  # a BART; if empty, replies quote their evidence
-    config.init_from = ""  # a trained model folder, which replaces the three above and `model`
+    config.init_from = ""  # a trained model folder, which replaces the four above and `model`
 
     config.model = model = ConfigDict()
     model.members = 2  # selection heads, whose probabilities are averaged
@@ -60,8 +70,10 @@ def base_config() -> ConfigDict:
     model.candidates = 128  # factoids scored for a turn
     model.max_span_factoids = 5
     model.attentions = ATTENTIONS
-    model.token_evidence = True  # word overlap, names and predicted grounding enter F_ij
+    model.token_evidence = True  # the search's score, word overlap, names and predicted grounding
     model.span_context = True  # neighbouring factoids inform each other, and spans score whole
+    model.centroid_weight = 0.0  # if not 0, a topic's FAQs rank by likeness to their centroids
+    model.head_weight = 0.4  # beside that, of the heads' own ranking
     model.detection = True  # if off, every turn is taken to seek the knowledge
     model.shared_encoder = False  # if on, the knowledge too is encoded by the encoder in training
 
@@ -86,7 +98,9 @@ def base_config() -> ConfigDict:
     train.validation_examples = 1024
 
     config.reply = reply = ConfigDict()
-    reply.detection_threshold = 0.27  # below a half, as new domains score lower
+    reply.selector = "head"  # or "search", or "best" for whichever does better on validation
+    reply.detection_threshold = DEFAULT_THRESHOLD  # a turn with less confidence is declined
+    reply.seeking_threshold = 0.5  # of the detector, in a benchmark's predictions
     reply.beams = 4
     reply.max_tokens = 96
     reply.length_penalty = 1.0
@@ -114,6 +128,12 @@ def with_variant(config: ConfigDict, variant: str) -> ConfigDict:
 
 def model_settings(config: ConfigDict) -> ModelSettings:
     return ModelSettings(**config.model)
+
+
+def encoder_names(config: ConfigDict) -> tuple[str, str]:
+    """The head's and the search's, with the defaults filled in."""
+    search = config.search_encoder or config.encoder or DEFAULT_ENCODER
+    return config.encoder or DEFAULT_HEAD_ENCODER, search
 
 
 def flatten(fields: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -151,6 +171,7 @@ def validate(config: ConfigDict) -> None:
 _CUSTOM_ONLY = "given with configs/custom.py, and only there"
 _CHOICES = {
     "dataset": ("dstc9", "doc2dial", "custom"),
+    "reply.selector": ("head", "search", "best"),
     "runtime.dtype": ("auto", "float32", "bfloat16"),
 }
 _RANGES: dict[tuple[int, int | None], list[str]] = {
@@ -158,7 +179,7 @@ _RANGES: dict[tuple[int, int | None], list[str]] = {
         *("seed", "train.selection_epochs", "train.joint_epochs", "train.knowledge_examples"),
         *("train.head_learning_rate", "train.encoder_learning_rate", "train.grounding_weight"),
         *("train.generator_learning_rate", "train.weight_decay", "train.head_weight_decay"),
-        "train.max_gradient_norm",
+        *("train.max_gradient_norm", "model.centroid_weight", "model.head_weight"),
     ],
     (1, None): [
         *("model.members", "model.width", "model.text_rank", "model.source_turns"),
@@ -168,7 +189,7 @@ _RANGES: dict[tuple[int, int | None], list[str]] = {
     ],
     (0, 1): [
         *("train.selection_weight", "train.warmup_fraction", "train.dropout"),
-        "reply.detection_threshold",
+        *("reply.detection_threshold", "reply.seeking_threshold"),
     ],
     (4, None): ["reply.common_tokens"],  # BART's special tokens come first
     (2, 64): ["model.history_turns"],

@@ -59,7 +59,8 @@ def _answer(config: ConfigDict, workdir: epath.Path, split: Split) -> list[Reply
         shard_parameters=config.runtime.shard_parameters,
         progress=devices.is_leader(),
     )
-    return bot.respond_all([example.dialogue for example in split.examples])
+    answer = bot.respond_all if config.dataset == "custom" else bot.predict
+    return answer([example.dialogue for example in split.examples])
 
 
 def _score(

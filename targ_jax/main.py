@@ -1,4 +1,4 @@
-"""Train TARG, or use a trained model. With no command, trains the run that --config describes."""
+"""Answer from your knowledge with TARG. With no command, trains the run that --config describes."""
 
 import argparse
 import gc
@@ -24,7 +24,7 @@ def make_parser() -> argparse.ArgumentParser:
     group.add_argument("--process_id", type=int, metavar="I")
     model = argparse.ArgumentParser(add_help=False)
     model.add_argument("--model", required=True, metavar="DIR", help="a run's model/ folder")
-    running = argparse.ArgumentParser(add_help=False, parents=[model])
+    running = argparse.ArgumentParser(add_help=False)
     running.add_argument("--beams", type=int, help="1 is greedy (default: the model's own)")
     running.add_argument("--dtype", default="auto", choices=DTYPES)
 
@@ -36,7 +36,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.set_defaults(run=commands.train)
     add = parser.add_subparsers(title="commands", metavar="COMMAND").add_parser
 
-    predict = add("predict", help="write a split's official files", parents=[running, hosts])
+    predict = add("predict", help="write a split's official files", parents=[model, running, hosts])
     predict.add_argument("--data_dir", required=True, metavar="PATH")
     predict.add_argument("--split", required=True, metavar="NAME")
     predict.add_argument("--output", required=True, metavar="DIR")
@@ -48,8 +48,11 @@ def make_parser() -> argparse.ArgumentParser:
     score.add_argument("--predictions", required=True, metavar="FILE")
     score.set_defaults(run=commands.score)
 
-    chat = add("chat", help="talk to a model", parents=[running])
+    chat = add("chat", help="ask questions of your knowledge", parents=[running])
+    chat.add_argument("--model", metavar="DIR", help="a run's model/ folder, if you have one")
+    chat.add_argument("--encoder", metavar="NAME", help="to search with, if there is no model")
     chat.add_argument("--knowledge", metavar="PATH", help="default: what the model was trained on")
+    chat.add_argument("--strict", action="store_true", help="stop at a file or row that is bad")
     chat.set_defaults(run=commands.chat)
 
     export = add("export", help="write a model for PyTorch, or back", parents=[model])

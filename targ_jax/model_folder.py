@@ -1,12 +1,15 @@
 """The folder that holds a trained model. JAX and PyTorch read and write the same one.
 
 targ.json            format version and settings
+search.json          the weights of the search
+search_encoder/      a sentence-transformers model, as it was published
 head.safetensors     markers, selection heads and bridge
 turn_encoder/        a stock Hugging Face model with its tokenizer
 knowledge_encoder/   the same, unless one encoder reads both
 generator/           a stock BART with its tokenizer and generation settings, if there is one
 vocabulary.json      the tokens that any reply may use; without it, all
 knowledge.jsonl      what it answers from, unless it is given other knowledge
+trained_on.jsonl     what the head was trained on, if that is something else
 """
 
 import contextlib
@@ -16,19 +19,30 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
+import msgspec
+import numpy as np
 from etils import epath
 
+from targ_jax import atomic, migration
 from targ_jax.data.files import read_json
-from targ_jax.decoding.settings import Search
+from targ_jax.data.types import Knowledge
+from targ_jax.encoding.hub import read_tensors
 from targ_jax.errors import TargError
-from targ_jax.settings import ModelSettings
+from targ_jax.generation.settings import Search
+from targ_jax.migration import FORMAT_VERSION
+from targ_jax.reading.knowledge import read_knowledge
+from targ_jax.retrieval.retriever import Weights
+from targ_jax.settings import DEFAULT_THRESHOLD, ModelSettings
 
-FORMAT_VERSION = 1
 MANIFEST = "targ.json"
 HEAD = "head.safetensors"
 KNOWLEDGE = "knowledge.jsonl"
 VOCABULARY = "vocabulary.json"
+TRAINED_ON = "trained_on.jsonl"
+SEARCH_WEIGHTS = "search.json"
+SEARCH_ENCODER = "search_encoder"
 TURN_ENCODER = "turn_encoder"
 KNOWLEDGE_ENCODER = "knowledge_encoder"
 GENERATOR = "generator"
@@ -36,17 +50,31 @@ GENERATOR = "generator"
 
 @dataclasses.dataclass(frozen=True)
 class Manifest:
-    """The contents of `targ.json`. A model that quotes its evidence has no search."""
+    """The contents of `targ.json`.
 
-    model: ModelSettings
-    search: Search | None
-    detection_threshold: float
+    Attributes:
+        model: The head's settings, if there is one.
+        search: How the generator decodes, if there is one.
+        search_encoder: The part of the folder that the knowledge is searched with.
+        head_selects: If false, the head did no better than the search, which decides alone.
+        near_miss: The head's confidence falls where the search finds a turn less answerable.
+    """
 
-    def write(self, folder: Path) -> None:
+    model: ModelSettings | None = None
+    search: Search | None = None
+    detection_threshold: float = DEFAULT_THRESHOLD
+    seeking_threshold: float = 0.5
+    search_encoder: Literal["search_encoder", "knowledge_encoder", "turn_encoder"] = (
+        "search_encoder"
+    )
+    head_selects: bool = True
+    near_miss: float = 0.5
+
+    def write(self, folder: epath.PathLike) -> None:
         fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
         if self.search and (vocabulary := fields["search"].pop("vocabulary")):
-            (folder / VOCABULARY).write_text(json.dumps(vocabulary) + "\n")
-        (folder / MANIFEST).write_text(json.dumps(fields, indent=2) + "\n")
+            atomic.write_text(epath.Path(folder) / VOCABULARY, json.dumps(vocabulary) + "\n")
+        atomic.write_text(epath.Path(folder) / MANIFEST, json.dumps(fields, indent=2) + "\n")
 
     @classmethod
     def read(cls, folder: epath.PathLike) -> "Manifest":
@@ -55,11 +83,11 @@ class Manifest:
         vocabulary = read_json(listed, tuple[int, ...]) if listed.exists() else ()
         try:
             fields = json.loads(path.read_bytes())
-            if fields["format_version"] != FORMAT_VERSION:
+            if fields["format_version"] > FORMAT_VERSION:
                 raise TargError(f"{path}: format {fields['format_version']} needs a newer targ-jax")
-            model = fields["model"] | {"attentions": tuple(fields["model"]["attentions"])}
-            search = fields["search"] and Search(**fields["search"], vocabulary=vocabulary)
-            return cls(ModelSettings(**model), search, float(fields["detection_threshold"]))
+            if fields["search"]:
+                fields["search"]["vocabulary"] = vocabulary
+            return msgspec.convert(migration.manifest(fields), cls)
         except FileNotFoundError:
             raise TargError(f"{folder}: not a model folder, as it has no {MANIFEST}") from None
         except (OSError, ValueError, KeyError, TypeError) as error:
@@ -72,8 +100,11 @@ def reading(folder: epath.PathLike) -> Iterator[Path]:
     if not is_remote(folder):
         yield Path(folder).expanduser()
         return
+    source = epath.Path(folder)
+    if not (source / MANIFEST).exists() and (source / _UPLOAD / MANIFEST).exists():
+        source /= _UPLOAD  # whole, but stopped on its way into place
     with tempfile.TemporaryDirectory() as copy:
-        _copy(epath.Path(folder), epath.Path(copy))
+        _copy(source, epath.Path(copy))
         yield Path(copy)
 
 
@@ -86,11 +117,11 @@ def writing(folder: epath.PathLike) -> Iterator[Path]:
     if is_remote(target):
         with tempfile.TemporaryDirectory() as draft:
             yield Path(draft)
-            _copy(epath.Path(draft), target)
+            _upload(epath.Path(draft), target)
         return
     final = Path(target).resolve()
     scratch = final.with_name(f".{final.name}.partial")
-    shutil.rmtree(scratch, ignore_errors=True)
+    _clear(scratch, final)
     (scratch / "new").mkdir(parents=True)
     try:
         yield scratch / "new"
@@ -98,37 +129,83 @@ def writing(folder: epath.PathLike) -> Iterator[Path]:
         for kept in set(final.glob("*")) - {final / part for part in _PARTS}:
             copy = shutil.copytree if kept.is_dir() else shutil.copy2
             copy(kept, scratch / "new" / kept.name)
+        for old in (final, *final.rglob("*")) if final.exists() else ():
+            if (new := scratch / "new" / old.relative_to(final)).exists():
+                shutil.copymode(old, new)
         if final.exists():
             final.rename(scratch / "old")
         (scratch / "new").rename(final)
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        _clear(scratch, final)
 
 
-def copy_texts(source: Path, target: Path) -> None:
-    """Copies what no framework needs to convert: the tokenizers and the knowledge."""
-    for path in (source / KNOWLEDGE, *source.glob("*/tokenizer*.json")):
-        copy = target / path.relative_to(source)
-        copy.parent.mkdir(exist_ok=True)
-        shutil.copyfile(path, copy)
+def search_weights(folder: Path) -> Weights:
+    """A folder that has none uses the package's."""
+    path = folder / SEARCH_WEIGHTS
+    return Weights.read(path) if path.exists() else Weights.read()
+
+
+def trained_on(folder: Path) -> Knowledge:
+    """Empty unless it differs from the folder's knowledge."""
+    return read_knowledge(folder / TRAINED_ON) if (folder / TRAINED_ON).exists() else ()
+
+
+def head_tensors(folder: Path) -> dict[str, np.ndarray]:
+    return migration.tensors(read_tensors(folder / HEAD))
+
+
+def copy_unconverted(source: Path, target: Path) -> None:
+    """Copies what no framework needs to convert: the search, the tokenizers and the knowledge."""
+    search_weights(source).write(target / SEARCH_WEIGHTS)
+    if (source / SEARCH_ENCODER).exists():
+        shutil.copytree(source / SEARCH_ENCODER, target / SEARCH_ENCODER)
+    for pattern in (KNOWLEDGE, TRAINED_ON, "*/tokenizer*.json"):
+        for path in source.glob(pattern):
+            copy = target / path.relative_to(source)
+            copy.parent.mkdir(exist_ok=True)
+            shutil.copyfile(path, copy)
 
 
 def is_remote(path: epath.PathLike) -> bool:
     return "://" in str(path)
 
 
-_PARTS = (MANIFEST, HEAD, KNOWLEDGE, VOCABULARY, TURN_ENCODER, KNOWLEDGE_ENCODER, GENERATOR)
+_UPLOAD = ".upload"
+_PARTS = (
+    *(MANIFEST, HEAD, KNOWLEDGE, TRAINED_ON, VOCABULARY, SEARCH_WEIGHTS),
+    *(SEARCH_ENCODER, TURN_ENCODER, KNOWLEDGE_ENCODER, GENERATOR),
+)
 
 
 def _is_replaceable(folder: epath.Path) -> bool:
-    return folder.is_dir() and ((folder / MANIFEST).exists() or not any(folder.iterdir()))
+    names = {path.name for path in folder.iterdir()} if folder.is_dir() else None
+    return names is not None and (not names or bool(names & {MANIFEST, _UPLOAD}))
+
+
+def _clear(scratch: Path, final: Path) -> None:
+    """Puts the old folder back first, if the new one never took its place."""
+    if (scratch / "old").exists() and not final.exists():
+        (scratch / "old").rename(final)
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _upload(draft: epath.Path, target: epath.Path) -> None:
+    """A bucket cannot rename a folder. But at every moment, one of two copies has a manifest."""
+    spare = target / _UPLOAD
+    for place in (
+        (spare, target) if (target / MANIFEST).exists() or not spare.exists() else (target,)
+    ):
+        for part in (place / name for name in _PARTS):  # the manifest is the first
+            part.rmtree() if part.is_dir() else part.unlink(missing_ok=True)
+        _copy(draft, place)
+    spare.rmtree()
 
 
 def _copy(source: epath.Path, target: epath.Path) -> None:
-    """Copies the manifest first, so that an interrupted copy may be overwritten."""
+    """Copies the manifest last, so that a folder which has one is whole."""
     target.mkdir(parents=True, exist_ok=True)
-    for path in sorted(source.iterdir(), key=lambda path: path.name != MANIFEST):
-        if path.is_dir():
-            _copy(path, target / path.name)
-        else:
+    for path in sorted(source.iterdir(), key=lambda path: path.name == MANIFEST):
+        if not path.is_dir():
             path.copy(target / path.name, overwrite=True)
+        elif path.name != _UPLOAD:
+            _copy(path, target / path.name)

@@ -2,12 +2,13 @@
 
 import dataclasses
 
+DEFAULT_ENCODER = "ibm-granite/granite-embedding-small-english-r2"  # of the search
+DEFAULT_HEAD_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"  # cheaper to train
+DEFAULT_THRESHOLD = 0.55  # of confidence; declines over four in five unanswerable questions
 ATTENTIONS = ("dot", "bilinear", "outer")
 DTYPES = ("auto", "float32", "bfloat16", "int8")
 DILATIONS = (1, 1, 2, 4)  # of the convolutions along a document
 BELIEFS = 4  # figures on each turn's predicted grounding
-NAMED_WEIGHT = 6.0  # added to the logits of a topic that the newest turn names
-HEAD_WEIGHT, GIST_WEIGHT = 0.4, 25.0  # in ranking the FAQs of one topic
 IMPOSSIBLE = -1e9  # a logit
 
 
@@ -27,8 +28,10 @@ class ModelSettings:
     span_context: bool
     detection: bool
     shared_encoder: bool
+    centroid_weight: float
+    head_weight: float
 
     @property
-    def gists(self) -> bool:
-        """Whether FAQs are read as gists, which takes encodings that training leaves alone."""
-        return not self.shared_encoder
+    def uses_centroids(self) -> bool:
+        """They take encodings that training leaves alone."""
+        return self.centroid_weight > 0 and not self.shared_encoder

@@ -1,4 +1,22 @@
-from targ_jax.cache import cache_dir
+import numpy as np
+import pytest
+
+from targ_jax.cache import cache_dir, cached_arrays
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[:-1] + b"!", lambda b: b[:90], lambda b: b""])
+def test_a_damaged_entry_is_made_again_and_a_whole_one_is_not(monkeypatch, tmp_path, damage):
+    monkeypatch.setenv("TARG_CACHE", str(tmp_path))
+    arrays = [np.arange(9.0), np.empty((3, 0))]
+    cached_arrays("a", 2, lambda: arrays)
+    (file := tmp_path / "encodings/a.0.npy").write_bytes(damage(file.read_bytes()))
+    np.testing.assert_equal(cached_arrays("a", 2, lambda: arrays), arrays)
+    np.testing.assert_equal(cached_arrays("a", 2, pytest.fail), arrays)
+
+
+def test_a_cache_that_cannot_be_written_stops_nothing(monkeypatch):
+    monkeypatch.setenv("TARG_CACHE", __file__)
+    np.testing.assert_equal(cached_arrays("a", 1, lambda: [np.ones(2)]), [np.ones(2)])
 
 
 def test_the_most_specific_setting_wins(monkeypatch, tmp_path):

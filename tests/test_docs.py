@@ -6,10 +6,11 @@ import shlex
 
 import pytest
 
+from targ_jax import Targ
 from targ_jax.main import main, make_parser
 from tests.runs import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "CHANGELOG.md"]
 
 
 def blocks(page, language):
@@ -22,12 +23,15 @@ def commands(page):
 
 
 @pytest.fixture
-def checkout(faq_run, tmp_path, monkeypatch):
+def checkout(faq_run, tiny, tmp_path, monkeypatch):
     """A folder as `make quickstart` leaves it, with the manual's `faq.csv`."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "runs").mkdir()
     (tmp_path / "runs/quickstart").symlink_to(faq_run.workdir)
-    (tmp_path / "faq.csv").write_text(blocks(ROOT / "docs/data.md", "csv")[0])
+    (tmp_path / "help").mkdir()
+    for path in ("faq.csv", "help/faq.csv"):
+        (tmp_path / path).write_text(blocks(ROOT / "docs/knowledge.md", "csv")[0])
+    monkeypatch.setattr("targ_jax.responder.DEFAULT_ENCODER", tiny / "bert")
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/usage.md", "docs/pytorch.md"])
@@ -40,14 +44,17 @@ def test_the_python_examples_answer(page, checkout, capsys):
     assert capsys.readouterr().out.strip()
 
 
-def test_the_readme_trains_on_an_faq_alone(checkout, tiny, monkeypatch, capsys):
-    train, chat, _ = commands(ROOT / "README.md")
-    assert (
-        main([*train, f"--config.encoder={tiny}/bert", "--config.train.knowledge_examples=32"]) == 0
-    )
+def test_the_readme_chats_with_no_model(checkout, monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.StringIO("Are pets allowed?\n"))
-    assert main(chat) == 0
+    assert main(commands(ROOT / "README.md")[0]) == 0
     assert "bot> Yes, dogs and cats stay" in capsys.readouterr().out
+
+
+def test_a_run_without_dialogues_selects_as_no_model_does(checkout, tiny):
+    flags = [f"--config.encoder={tiny}/bert", "--config.train.knowledge_examples=32"]
+    assert main(["--config=configs/custom.py", "--config.knowledge=faq.csv", *flags]) == 0
+    trained, untrained = Targ.load("runs/custom/model"), Targ.load(knowledge="faq.csv")
+    assert trained.respond("Can my dog come?") == untrained.respond("Can my dog come?")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

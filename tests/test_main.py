@@ -68,6 +68,13 @@ def test_chat_works_from_a_pipe(document_run, tmp_path, monkeypatch, capsys):
     assert "100% faq (faq.csv, row 2): [red]Cats [2J only." in output
 
 
+def test_chat_needs_no_model_and_keeps_a_list_on_its_lines(tiny, tmp_path, monkeypatch, capsys):
+    (tmp_path / "help.md").write_text("# How do I pay?\n\n1. Sign in.\n2. Press Pay.\n")
+    monkeypatch.setattr("sys.stdin", io.StringIO("How do I pay?\n"))
+    assert main(["chat", f"--knowledge={tmp_path}", f"--encoder={tiny}/bert"]) == 0
+    assert "bot> 1. Sign in.\n     2. Press Pay.\n" in capsys.readouterr().out
+
+
 def test_export_replaces_only_a_model(faq_run, tmp_path, capsys):
     (tmp_path / "thesis.txt").write_text("mine")
     assert main(["export", f"--model={faq_run.model}", f"--output={tmp_path}"]) == 1

@@ -86,6 +86,33 @@ def write_tiny_bert(folder, layers=2, seed=0):
     return write(folder, config, shapes, tokenizer, "BertTokenizer", seed)
 
 
+def write_tiny_roberta(folder, kind="roberta"):
+    """The same weights, whose positions start after the padding's."""
+    path = write_tiny_bert(folder) / "config.json"
+    path.write_text(
+        json.dumps(json.loads(path.read_text()) | {"model_type": kind, "pad_token_id": 0})
+    )
+    return path.parent
+
+
+def write_tiny_modernbert(folder):
+    """With a window so narrow that short texts outrun it."""
+    tokenizer = Tokenizer.from_file(str(write_tiny_bert(folder) / "tokenizer.json"))
+    config = json.loads((Path(folder) / "config.json").read_text())
+    config |= {"model_type": "modernbert", "num_hidden_layers": 3, "pad_token_id": 0}
+    config |= {"local_attention": 8, "global_attn_every_n_layers": 2, "global_rope_theta": 500}
+    shapes = {"embeddings.tok_embeddings.weight": (config["vocab_size"], WIDTH)}
+    norms = ["embeddings.norm", "final_norm", "layers.1.attn_norm", "layers.2.attn_norm"]
+    for layer in (f"layers.{i}" for i in range(3)):
+        norms.append(f"{layer}.mlp_norm")
+        shapes[f"{layer}.attn.Wqkv.weight"] = (3 * WIDTH, WIDTH)
+        shapes[f"{layer}.attn.Wo.weight"] = (WIDTH, WIDTH)
+        shapes[f"{layer}.mlp.Wi.weight"] = (2 * INNER, WIDTH)
+        shapes[f"{layer}.mlp.Wo.weight"] = (WIDTH, INNER)
+    shapes |= {f"{norm}.weight": (WIDTH,) for norm in norms}
+    return write(folder, config, shapes, tokenizer, "BertTokenizer", seed=0)
+
+
 def affine(name, *shape):
     return {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
 
@@ -102,6 +129,7 @@ def write(folder, config, shapes, tokenizer, tokenizer_class, seed):
     save_file(weights, folder / "model.safetensors", metadata={"format": "pt"})
     tokenizer.save(str(folder / "tokenizer.json"))
     settings = {"tokenizer_class": tokenizer_class, "model_max_length": POSITIONS}
+    settings["pad_token"] = "[PAD]" if tokenizer_class == "BertTokenizer" else "<pad>"
     (folder / "tokenizer_config.json").write_text(json.dumps(settings))
     config = config | {"max_position_embeddings": POSITIONS}
     (folder / "config.json").write_text(json.dumps(config))

@@ -23,12 +23,13 @@ from benchmarks.speed.job import (
 from targ_jax import Targ, devices
 from targ_jax.cache import cache_dir
 from targ_jax.cli.config_file import load_config
-from targ_jax.data.knowledge import read_knowledge
 from targ_jax.data.types import Dialogue
-from targ_jax.features.catalog import Catalog
-from targ_jax.features.gists import with_gists
-from targ_jax.features.tokens import Tokenizer
+from targ_jax.encoding.tokens import Tokenizer
 from targ_jax.model.targ import TargModel
+from targ_jax.reading.knowledge import read_knowledge
+from targ_jax.retrieval.index import Index
+from targ_jax.selection.candidates import Candidates
+from targ_jax.selection.correction import encode_candidates
 from targ_jax.training import run
 from targ_jax.training.data import load_data
 from targ_jax.training.loop import Trainer
@@ -74,12 +75,12 @@ def generation(job: Job, work: str) -> Timing:
     bot = Targ.load(job.model, job.knowledge, beams=1 if work == "greedy_reply" else None)
     cases = job.cases if work == "bulk" else single_cases(job)
     dialogues = [case.dialogue for case in cases]
-    choices = dict(zip(dialogues, bot.chooser.choose(dialogues, 0), strict=True))
+    choices = dict(zip(dialogues, bot.selector.choose(dialogues, 0), strict=True))
 
     def write(cases: Sequence[Case]) -> None:
-        assert bot.writer
+        assert bot.generator
         dialogues = [case.dialogue for case in cases]
-        bot.writer.write(dialogues, [choices[one] for one in dialogues], lambda _: None)
+        bot.generator.write(dialogues, [choices[one] for one in dialogues], lambda _: None)
 
     if work == "bulk":
         return measure_bulk(write, cases)
@@ -87,14 +88,17 @@ def generation(job: Job, work: str) -> Timing:
 
 
 def encoding(job: Job) -> Timing:
-    """From factoids to all that answers from them: names, word index and encodings."""
+    """From factoids to all that answers from them: the search's index, and the head's encodings."""
     knowledge = read_knowledge(job.knowledge)
-    backend = Targ.load(job.model, knowledge[:1], generate=False).backend
+    bot = Targ.load(job.model, knowledge[:1], generate=False)
+    backend, settings, retriever = bot.backend, bot.manifest.model, bot.selector.retriever
     reader = Tokenizer(Path(job.model) / "turn_encoder")
 
     def encode(count: int) -> None:
-        catalog = Catalog(knowledge[:count], reader, backend.word_embeddings)
-        with_gists(backend.encode_knowledge(catalog.sequences), catalog)
+        assert backend and settings
+        Index(knowledge[:count], retriever.embedder)
+        candidates = Candidates(knowledge[:count], reader, backend.word_embeddings)
+        encode_candidates(backend, candidates, settings)
 
     for stored in cache_dir().glob("encodings/*"):  # the benchmark has a cache of its own
         stored.unlink()
@@ -139,7 +143,7 @@ def _one_by_one(bot: Targ, job: Job) -> Timing:
 
     def read_history(case: Case) -> None:
         if earlier := case.dialogue.turns[:-2]:
-            bot.chooser.choose([Dialogue(earlier, case.dialogue.document)], 0)
+            bot.selector.choose([Dialogue(earlier, case.dialogue.document)], 0)
 
     def respond(case: Case) -> None:
         bot.respond(case.dialogue.turns, case.dialogue.document)

@@ -12,10 +12,10 @@ import torch
 import transformers
 
 from benchmarks.speed.job import Case, Job, Timing, measure, measure_bulk, single_cases
-from targ_jax.data.knowledge import read_knowledge
-from targ_jax.decoding.settings import Search, generation_config
-from targ_jax.features.packing import groups
+from targ_jax.encoding.packing import groups
+from targ_jax.generation.settings import Search, generation_config
 from targ_jax.model_folder import Manifest
+from targ_jax.reading.knowledge import read_knowledge
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"

@@ -13,15 +13,15 @@ from benchmarks.speed import ours, stand_in
 from benchmarks.speed.job import BULK_ROUNDS, BULK_TURNS, Case, Facts, Job
 from targ_jax import Targ
 from targ_jax.cli.config_file import load_config
-from targ_jax.data.knowledge import read_knowledge, write_knowledge
-from targ_jax.decoding.settings import Search
-from targ_jax.features.catalog import Catalog
-from targ_jax.features.packing import Packed
-from targ_jax.features.queries import make_query, stack
-from targ_jax.features.tokens import Tokenizer
-from targ_jax.model.architecture import Shape
+from targ_jax.encoding.architecture import Shape
+from targ_jax.encoding.packing import Packed, stack
+from targ_jax.encoding.tokens import Tokenizer
+from targ_jax.generation.settings import Search
 from targ_jax.model.layers import product
 from targ_jax.model.targ import TargModel
+from targ_jax.reading.knowledge import read_knowledge, write_knowledge
+from targ_jax.retrieval.retriever import best_of
+from targ_jax.selection.candidates import Candidates
 from targ_jax.training.data import load_data
 from targ_jax.training.packs import Pack
 
@@ -39,22 +39,23 @@ def prepare(job: Job) -> tuple[Job, Facts]:
     write_knowledge(knowledge, job.knowledge)
 
     bot = Targ.load(job.model, read_knowledge(job.knowledge))
-    assert bot.writer, "the model must have a generator"
+    assert bot.backend and bot.generator, "the model must have a generator"
     reader = Tokenizer(Path(job.model) / "turn_encoder")
-    catalog = Catalog(knowledge, reader, bot.backend.word_embeddings)
-    job.encoded_texts = [reader.decode(words) for words in catalog.words]
+    candidates = Candidates(knowledge, reader, bot.backend.word_embeddings)
+    job.encoded_texts = [reader.decode(words) for words in candidates.words]
     examples = data.validation.examples + data.train.examples
     seeking = [e.dialogue for e in examples if e.label and e.label.span]
     dialogues = seeking[: BULK_TURNS * (1 + BULK_ROUNDS)]
-    choices = bot.chooser.choose(dialogues, bot.detection_threshold)
+    choices = bot.selector.choose(dialogues, bot.detection_threshold)
     for dialogue, (reply, _) in zip(dialogues, choices, strict=True):
-        if source := bot.writer.source(dialogue, reply):
-            shortlist = make_query(catalog, dialogue, 1, _RERANKED).candidates
+        if source := bot.generator.source(dialogue, reply):
+            (found,) = bot.selector.retriever.search([dialogue])
+            shortlist = found.reach.start + best_of(found.scores, _RERANKED)
             texts = [f"{knowledge[n].question} {knowledge[n].text}" for n in shortlist]
             job.cases.append(Case(dialogue, list(source), texts))
     sample = bot.respond_all([case.dialogue for case in job.cases[::12]])
-    steps = statistics.fmean(len(bot.writer.tokenizer.reply(reply.text)) for reply in sample)
-    search = bot.writer.search
+    steps = statistics.fmean(len(bot.generator.tokenizer.reply(reply.text)) for reply in sample)
+    search = bot.generator.search
     steps = search.max_tokens if job.random_weights else steps
 
     trainer, model = ours.joint_trainer(job)
@@ -75,7 +76,7 @@ def prepare(job: Job) -> tuple[Job, Facts]:
             "reply": costs.reply(source_tokens, steps * search.beams, search),
             "greedy_reply": costs.reply(source_tokens, steps, search),
             "bulk": costs.reply(source_tokens, steps * search.beams, search),
-            "encoding": costs.text * sum(map(len, catalog.sequences)),
+            "encoding": costs.text * sum(map(len, candidates.sequences)),
         },
     )
 

@@ -9,19 +9,26 @@ from ml_collections import ConfigDict
 from benchmarks.scale import enlarged
 from targ_jax import model_folder
 from targ_jax.config import model_settings
-from targ_jax.data.knowledge import write_knowledge
 from targ_jax.data.types import Knowledge
-from targ_jax.decoding.settings import Search
-from targ_jax.model import store
-from targ_jax.model.architecture import BartConfig, BertConfig
+from targ_jax.encoding.architecture import BartConfig, BertConfig, ModernBertConfig
+from targ_jax.generation.settings import Search
+from targ_jax.model import store, weights
 from targ_jax.model.bart import FlaxBart
 from targ_jax.model.layers import Compute
+from targ_jax.model.modernbert import ModernBert
 from targ_jax.model.targ import Head, TargModel
 from targ_jax.model.transformer import Encoder
+from targ_jax.reading.knowledge import write_knowledge
 from targ_jax.training.data import RunData
 
 FACTOIDS = 12_039
 MINI_LM = BertConfig(hidden_size=384, num_hidden_layers=6, intermediate_size=1536)
+GRANITE = ModernBertConfig(
+    hidden_size=384,
+    num_hidden_layers=12,
+    intermediate_size=1536,
+    layer_types=("full_attention", "sliding_attention", "sliding_attention") * 4,
+)
 BART_BASE = BartConfig(
     d_model=768,
     encoder_layers=6,
@@ -44,11 +51,14 @@ def write(config: ConfigDict, data: RunData, folder: Path) -> Knowledge:
     search = Search(config.reply.beams, _REPLY_TOKENS, 1.0, _REPLY_TOKENS - 1, _VOCABULARY)
     folder.mkdir()
     store.save(model, model_folder.Manifest(settings, search, detection_threshold=0), folder)
+    searcher = ModernBert(GRANITE, Compute(), rngs=rngs)
+    weights.save_encoder(searcher, folder / model_folder.SEARCH_ENCODER)
     write_knowledge(data.train.knowledge, folder / model_folder.KNOWLEDGE)
 
     texts = [f"{faq.topic} {faq.question} {faq.text}" for faq in data.train.knowledge]
     texts += [turn.text for example in data.train.examples for turn in example.dialogue.turns]
     for part, kind, size in (
+        (model_folder.SEARCH_ENCODER, transformers.BertTokenizer, GRANITE.vocab_size),
         (model_folder.TURN_ENCODER, transformers.BertTokenizer, MINI_LM.vocab_size),
         (model_folder.KNOWLEDGE_ENCODER, transformers.BertTokenizer, MINI_LM.vocab_size),
         (model_folder.GENERATOR, transformers.BartTokenizer, BART_BASE.vocab_size),

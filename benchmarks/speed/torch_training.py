@@ -17,9 +17,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits, nll_loss
 from benchmarks.speed.job import TRAINING_STEPS, Job, Timing, measure
 from benchmarks.speed.peers import DEVICE, NATIVE_BFLOAT16
 from targ_jax.cli.config_file import load_config
-from targ_jax.features.queries import Features
 from targ_jax.model_folder import Manifest
 from targ_jax.pytorch import TargModel
+from targ_jax.selection.queries import Features
 
 Batch = dict[str, Tensor]
 
@@ -65,14 +65,14 @@ def compiled(job: Job) -> Timing:
 
 
 def _loss(model: Any, batch: Batch) -> Tensor:
-    turns = model.encode(model.parts.turn_encoder, batch["turn_ids"], batch["turn_attended"])
+    turns, _ = model.turn_encoder.forward(batch["turn_ids"], batch["turn_attended"])
     features = Features(*(batch[name] for name in Features._fields))
-    spans, seeks, _, states = model.head.committee(
+    spans, seeks, _, states = model.head.ensemble(
         turns[batch["turn_texts"]], batch["encodings"], features
     )
     known = batch["has_span"]
     selection = nll_loss(spans.flatten(1)[known], batch["span"][known].long())
-    if model.head.committee.members.settings.detection:
+    if model.head.ensemble.members.settings.detection:
         selection = selection + binary_cross_entropy_with_logits(seeks, batch["seeks"].float())
 
     bart, replying = model.parts.generator, batch["replying"]

@@ -2,15 +2,17 @@
 
 import contextlib
 import sys
+import textwrap
 from collections.abc import Iterator
 
 from rich.console import Console
 from rich.text import Text
 
 from targ_jax.data.types import Reply, Turn
-from targ_jax.inference.responder import Responder
+from targ_jax.responder import Responder
 
 _EVIDENCE_SHOWN = 3
+_EVIDENCE_LENGTH = 160
 _MIN_PROBABILITY = 0.05
 # Escape sequences in the knowledge must not drive the terminal.
 _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
@@ -31,8 +33,7 @@ def converse(bot: Responder) -> None:
         elif line:
             turns.append(Turn("user", line))
             reply = bot.respond(turns)
-            if reply.grounded:
-                turns.append(Turn("system", reply.text))
+            turns.append(Turn("system", reply.text))
             console.print(_show(reply))
 
 
@@ -50,12 +51,14 @@ def _lines(console: Console) -> Iterator[str]:
 
 
 def _show(reply: Reply) -> Text:
-    text = Text.assemble(("bot> ", "bold green"), (reply.text.translate(_CONTROLS), "bold"), "\n")
+    said = "\n     ".join(line.translate(_CONTROLS) for line in reply.text.split("\n"))
+    text = Text.assemble(("bot> ", "bold green"), (said, "bold"), "\n")
     if not reply.grounded:
         return text + Text(f"     {reply.confidence:4.0%} that the knowledge answers this\n", "dim")
     for rank, evidence in enumerate(reply.evidence[:_EVIDENCE_SHOWN]):
         if not rank or evidence.probability >= _MIN_PROBABILITY:
-            line = f"{evidence.topic} ({evidence.source}): {evidence.text}".translate(_CONTROLS)
+            start = textwrap.shorten(evidence.text, _EVIDENCE_LENGTH, placeholder=" …")
+            line = f"{evidence.topic} ({evidence.source}): {start}".translate(_CONTROLS)
             text += Text.assemble(
                 (f"     {evidence.probability:4.0%} ", "cyan"), (line, "dim"), "\n"
             )

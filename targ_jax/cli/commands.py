@@ -36,7 +36,7 @@ def predict(arguments: Namespace) -> None:
         shard_parameters=arguments.shard_parameters,
         progress=is_leader(),
     )
-    replies = bot.respond_all([example.dialogue for example in split.examples])
+    replies = bot.predict([example.dialogue for example in split.examples])
     if is_leader():
         dataset = benchmarks.detect(arguments.data_dir)
         print(*write_predictions(dataset, split, replies, arguments.output), sep="\n")
@@ -53,7 +53,8 @@ def chat(arguments: Namespace) -> None:
     from targ_jax.cli.chat import converse
 
     model, knowledge = arguments.model, arguments.knowledge
-    converse(Targ.load(model, knowledge, beams=arguments.beams, dtype=arguments.dtype))
+    settings = {name: getattr(arguments, name) for name in ("encoder", "beams", "dtype", "strict")}
+    converse(Targ.load(model, knowledge, **settings))
 
 
 def export(arguments: Namespace) -> None:

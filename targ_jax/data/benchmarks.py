@@ -1,13 +1,16 @@
 """Finding, fetching, preparing and loading a split of either benchmark."""
 
+import contextlib
 import hashlib
+import shutil
+import tempfile
 from pathlib import Path
 from types import ModuleType
 
 from etils import epath
 from filelock import FileLock
 
-from targ_jax.cache import cache_dir
+from targ_jax.cache import cache_dir, code_digest
 from targ_jax.data import doc2dial, dstc9
 from targ_jax.data.download import RELEASES, download
 from targ_jax.data.files import PathLike, read_text
@@ -51,19 +54,24 @@ def load_split(dataset: str, data_dir: PathLike, split: str) -> Split:
     """A labelled split, through TFDS. An empty `data_dir` stands for the official files."""
     source_dir = _source_dir(dataset, data_dir, split)
     # TFDS would reuse a copy by name alone, so each content gets a folder of its own.
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(code_digest("data").encode())
     for name in _reader(dataset).split_files(split):
         digest.update(f"{name}\0{read_text(source_dir / name)}\0".encode())
     folder = cache_dir() / "tfds" / f"{dataset}-{digest.hexdigest()[:16]}"
 
     from targ_jax.data import builders  # importing TFDS takes seconds
 
-    try:
-        # TFDS renames its work into place once it is whole. The lock makes others wait for it.
-        with FileLock(folder.with_suffix(".lock")):
+    # TFDS renames its work into place once it is whole. The lock makes others wait for it.
+    with contextlib.suppress(OSError), FileLock(folder.with_suffix(".lock")):
+        try:
             return builders.load(dataset, source_dir, split, folder)
-    except OSError as error:
-        raise _cache_error(error) from error
+        except TargError:
+            raise
+        except Exception:  # a damaged copy fails in too many ways to name
+            shutil.rmtree(folder)
+            return builders.load(dataset, source_dir, split, folder)
+    with tempfile.TemporaryDirectory() as scratch:  # since the cache cannot be written
+        return builders.load(dataset, source_dir, split, Path(scratch))
 
 
 def _reader(dataset: str) -> ModuleType:
@@ -77,8 +85,6 @@ def _source_dir(dataset: str, data_dir: PathLike, split: str) -> epath.Path:
     try:
         return epath.Path(data_dir or download(dataset, names))
     except OSError as error:
-        raise _cache_error(error) from error
-
-
-def _cache_error(error: OSError) -> TargError:
-    return TargError(f"{cache_dir()}: cannot use the cache ({error}); TARG_CACHE names another")
+        raise TargError(
+            f"{cache_dir()}: cannot hold downloads ({error}); TARG_CACHE names another"
+        ) from error

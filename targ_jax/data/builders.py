@@ -8,13 +8,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import msgspec
 import numpy as np
 import tensorflow_datasets as tfds
 from absl import logging
 from etils import epath
 
 from targ_jax.data import doc2dial, dstc9
-from targ_jax.data.types import Dialogue, Example, Factoid, Label, Span, Split, Turn
+from targ_jax.data.types import Dialogue, Example, Knowledge, Label, Span, Split, Turn
 
 Record = dict[str, Any]
 _NO_SPAN = Span(-1, -1)
@@ -23,7 +24,7 @@ _NO_SPAN = Span(-1, -1)
 class _Builder(tfds.core.GeneratorBasedBuilder):
     """Prepares one split: a record for each example, with the knowledge as the metadata."""
 
-    VERSION = tfds.core.Version("1.1.0")  # raise it whenever a reader's output changes
+    VERSION = tfds.core.Version("1.1.0")
     HOMEPAGE: str
     reader: ModuleType
 
@@ -41,7 +42,7 @@ class _Builder(tfds.core.GeneratorBasedBuilder):
         shared: dict[Turn, Turn] = {}
         examples = {int(record["index"]): _example(record, shared) for record in source}
         return Split(
-            tuple(Factoid(**fields) for fields in self.info.metadata["knowledge"]),
+            msgspec.convert(self.info.metadata["knowledge"], Knowledge),
             tuple(examples[index] for index in range(len(examples))),
         )
 

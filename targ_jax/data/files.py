@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import msgspec
 from etils import epath
+from w3lib.encoding import html_body_declared_encoding, read_bom
 
 from targ_jax.errors import TargError
 
@@ -14,21 +15,27 @@ PathLike = str | os.PathLike[str]
 T = TypeVar("T")
 
 
-def read_text(path: PathLike, max_megabytes: int = 500) -> str:
-    """A UTF-8 file's text, without a byte-order mark and with Unix line ends."""
+def read_bytes(path: PathLike, max_megabytes: int) -> bytes:
     try:
         file = epath.Path(path)
         if file.stat().length > max_megabytes * 10**6:
             raise TargError(f"{path}: is over the limit of {max_megabytes} MB for its format")
-        # A NUL means UTF-16 or a binary file. Make it fail like any other byte that is no text.
-        text = file.read_bytes().replace(b"\0", b"\xff").decode("utf-8-sig")
+        return file.read_bytes()
     except OSError as error:
         raise TargError(f"{path}: {error.strerror or error}") from error
+
+
+def read_text(path: PathLike, max_megabytes: int = 500, is_html: bool = False) -> str:
+    """A file's text, with Unix line ends. It is UTF-8 unless it says otherwise itself."""
+    content = read_bytes(path, max_megabytes)
+    declared = read_bom(content)[0] or (is_html and html_body_declared_encoding(content))
+    try:
+        text = content.decode(declared or "utf-8").removeprefix("\ufeff")
+        fault = text.count("\n", 0, text.index("\0")) + 1 if "\0" in text else 0
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise TargError(
-            f"{path}, line {line}: not UTF-8, or has a NUL; save it as UTF-8"
-        ) from error
+        fault = content.count(b"\n", 0, error.start) + 1
+    if fault:
+        raise TargError(f"{path}, line {fault}: not UTF-8, or has a NUL; save it as UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -1,12 +1,17 @@
-"""Finding the passage that a user's label means, by its source, its question or a quotation."""
+"""Finding the passage that a user's label means, by its source, question or id, or a quotation."""
 
 import bisect
+import functools
 import itertools
+import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterable
 
 from targ_jax.data.types import Knowledge, Span
 from targ_jax.errors import TargError
+
+_PIECE = 8  # letters
 
 
 class Passages:
@@ -19,16 +24,22 @@ class Passages:
         for index, factoid in enumerate(knowledge):
             previous = knowledge[index - 1]
             continues = index > 0 and factoid.document and factoid.document == previous.document
-            # The NUL keeps a quotation from running on into another FAQ or document.
-            texts.append(("" if continues else "\0") + _key(factoid.text))
-            spans = self._named[_key(factoid.source)]
-            if continues and factoid.source == previous.source and not factoid.heading:
-                start = spans.pop().start  # a section's source stands for all below its heading
-                spans.append(Span(index if previous.heading else start, index))
-            else:
-                spans.append(Span(index, index))
-            if factoid.question:
-                self._named[_key(factoid.question)].append(Span(index, index))
+            same_section = continues and (factoid.source, factoid.topic) == (
+                previous.source,
+                previous.topic,
+            )
+            # A quotation may take in a heading. The NUL keeps it from leaving its FAQ or document.
+            heading = "" if same_section else "".join(factoid.headings[-1:])
+            texts.append(("" if continues else "\0") + _key(heading + factoid.text))
+            for name in filter(None, (factoid.source, factoid.question)):
+                spans, start = self._named[_key(name)], index
+                # A section's name stands for all below its heading.
+                if same_section and spans and spans[-1].end == index - 1 and not factoid.heading:
+                    first = spans.pop().start
+                    start = index if previous.heading else first
+                spans.append(Span(start, index))
+            if factoid.id:
+                self._named[factoid.id].append(Span(index, index))
         self._text = "".join(texts)
         self._ends = list(itertools.accumulate(map(len, texts)))
 
@@ -47,13 +58,33 @@ class Passages:
         return spans[0]
 
     def _quoted(self, key: str) -> list[Span]:
-        """The first and last places of a quotation, which differ if it is ambiguous."""
-        starts = {self._text.find(key), self._text.rfind(key)} - {-1}
-        spans = {
-            Span(bisect.bisect(self._ends, start), bisect.bisect(self._ends, start + len(key) - 1))
-            for start in starts
-        }
+        """The places of a quotation, or two of them if it is ambiguous."""
+        spans: set[Span] = set()
+        for start in self._places(key):
+            ends = start, start + len(key) - 1
+            spans.add(Span(*(bisect.bisect(self._ends, place) for place in ends)))
+            if len(spans) > 1:
+                break
         return sorted(spans)
+
+    def _places(self, key: str) -> Iterable[int]:
+        """Wherever a long quotation stands, it covers whole pieces, and the rarest leads there."""
+        if len(key) < 2 * _PIECE - 1:
+            return (found.start() for found in re.finditer(re.escape(key), self._text))
+        starts: list[int] = []
+        for shift in range(_PIECE):
+            offsets = range(shift, len(key) - _PIECE + 1, _PIECE)
+            each = ((self._pieces.get(key[at : at + _PIECE], []), at) for at in offsets)
+            places, offset = min(each, key=lambda pair: len(pair[0]))
+            starts += [place - offset for place in places]
+        return (start for start in starts if start >= 0 and self._text.startswith(key, start))
+
+    @functools.cached_property
+    def _pieces(self) -> dict[str, list[int]]:
+        pieces = defaultdict(list)
+        for place in range(0, len(self._text), _PIECE):
+            pieces[self._text[place : place + _PIECE]].append(place)
+        return pieces
 
 
 def _key(text: str) -> str:

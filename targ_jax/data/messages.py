@@ -15,17 +15,26 @@ MAX_MESSAGES = 2_000  # in a dialogue to train on, whose examples each hold all 
 Turns = str | Sequence[str | Turn | Mapping[str, Any]]
 
 _SPEAKERS: dict[str, Speaker] = {"user": "user", "assistant": "system"}
-_UNSPOKEN = ("system", "developer", "tool")  # prompts and tool results are no part of the talk
+_UNSPOKEN = (
+    "system",
+    "developer",
+    "tool",
+    "function",
+)  # prompts and tool results are no part of the talk
 
 
 class _Part(msgspec.Struct):
     text: str = ""
+    refusal: str = ""
 
 
 class _Message(msgspec.Struct):
     role: str
-    content: str | list[_Part] | None
-    grounding: str | msgspec.UnsetType | None = msgspec.UNSET
+    content: str | list[_Part] | msgspec.UnsetType | None = msgspec.UNSET
+    grounding: str | list[str] | msgspec.UnsetType | None = msgspec.UNSET
+    weight: float = 1  # 0 marks a reply that is not to be learnt
+    tool_calls: Any = None
+    function_call: Any = None
 
 
 class _Conversation(msgspec.Struct):
@@ -85,7 +94,10 @@ def _turn(message: _Message, place: str) -> Turn | None:
         return None
     if role not in _SPEAKERS:
         raise TargError(f"{place}: the role {message.role!r} is neither user nor assistant")
-    text = content if isinstance(content, str) else " ".join(part.text for part in content)
+    if message.content is msgspec.UNSET and not (message.tool_calls or message.function_call):
+        raise TargError(f"{place}: has no `content`")
+    parts = [content] if isinstance(content, str) else [one.text or one.refusal for one in content]
+    text = " ".join(filter(None, parts))
     text = text.encode(errors="replace").decode()  # tokenizers refuse half a surrogate pair
     return Turn(_SPEAKERS[role], tidy(text).strip())
 
@@ -98,7 +110,9 @@ def _examples(
     for number, message in enumerate(messages, start=1):
         place = f"{at}, message {number}"
         turn, grounding = _turn(message, place), message.grounding
-        span = passages.find(grounding, place) if isinstance(grounding, str) else None
+        cited = [grounding] if isinstance(grounding, str) else grounding or []
+        spans: list[Span | None] = [passages.find(one, place) for one in cited] or [None]
+        span = spans[0]
         if span and not (turn and turn.text and turn.speaker == "system"):
             raise TargError(f"{place}: only an assistant's reply can have a grounding")
         if not (turn and turn.text):
@@ -106,9 +120,9 @@ def _examples(
         if turns and turn.speaker == "system":
             if turns[-1].speaker == "user":
                 history[-1] = span  # a question is about whatever answers it
-            label = (
-                Label(False) if grounding is None else Label(True, span, turn.text, tuple(history))
-            )
-            yield Example(f"{line}_{number}", Dialogue(tuple(turns)), label)
+            labels = [Label(True, one, turn.text, tuple(history)) for one in spans]
+            for label in [Label(False)] if grounding in (None, []) else labels:
+                if message.weight:
+                    yield Example(f"{line}_{number}", Dialogue(tuple(turns)), label)
         turns.append(turn)
         history.append(span)

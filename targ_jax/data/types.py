@@ -1,5 +1,6 @@
 """The one data model: knowledge, dialogues, their labels, and replies."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -8,17 +9,20 @@ Speaker = Literal["user", "system"]
 
 @dataclass(frozen=True, slots=True)
 class Factoid:
-    """The unit of selection: one FAQ entry, or one clause, sentence or heading of a document.
+    """The unit of selection: an FAQ, a passage of a document, or one of Doc2Dial's clauses.
 
     Attributes:
-        text: The FAQ's answer, or the piece of the document with its trailing white space, so
-            that joining neighbours gives back the document's own text.
-        topic: What it is about: "hotel: Acorn Guest House", "taxi", or a section's title.
+        text: The FAQ's answer, or the passage. A clause keeps its trailing white space, so that
+            joining neighbours gives back the document's own text.
+        topic: What it is about: "hotel: Acorn Guest House", "taxi", or "Pro plan > Refunds".
         source: Where it came from: "hotel/1/3", or "faq.csv, row 4".
-        question: The FAQ's question. Empty in a document.
+        question: The FAQ's question, if it is one.
         name: The name by which speakers refer to the topic, if it has one: "Acorn Guest House".
-        document: Its document, whose factoids stand together in reading order. Empty for an FAQ.
-        heading: Whether it is a heading of the document.
+        document: Its document, whose factoids stand together in reading order. Empty in a table.
+        heading: Whether it is a clause that is a heading.
+        headings: Those that a passage stands under, outermost first. A clause has none.
+        id: Set when a user's files are read. Edits to other factoids leave it as it is.
+        verbatim: Whether it holds steps or code, which a reply quotes whole, with their lines.
     """
 
     text: str
@@ -28,6 +32,24 @@ class Factoid:
     name: str = ""
     document: str = ""
     heading: bool = False
+    headings: tuple[str, ...] = ()
+    id: str = ""
+    verbatim: bool = False
+
+    @property
+    def is_clause(self) -> bool:
+        """Whether it is a piece of a document that may need its neighbours to answer."""
+        return bool(self.document) and not self.headings
+
+    @property
+    def subject(self) -> str:
+        """Its topic or, in a table that names no topics, its question."""
+        return self.question if self.id and not (self.name or self.document) else self.topic
+
+    @property
+    def is_of_entity(self) -> bool:
+        """Whether it is about one of a kind, as in "hotel: Acorn Guest House"."""
+        return self.name not in ("", self.topic)
 
     @property
     def kind(self) -> str:
@@ -39,6 +61,16 @@ class Factoid:
 Knowledge = tuple[Factoid, ...]
 
 
+def documents(knowledge: Knowledge) -> dict[str, tuple[int, int]]:
+    """Where each document's factoids start and stop."""
+    bounds: dict[str, tuple[int, int]] = {}
+    for index, factoid in enumerate(knowledge):
+        if factoid.document:
+            start, _ = bounds.get(factoid.document, (index, index))
+            bounds[factoid.document] = (start, index + 1)
+    return bounds
+
+
 class Span(NamedTuple):
     """A run of neighbouring factoids, as positions in the knowledge. Both ends are included."""
 
@@ -48,7 +80,8 @@ class Span(NamedTuple):
 
 def span_text(knowledge: Knowledge, span: Span) -> str:
     """The span's words, as they stand in the knowledge."""
-    return "".join(factoid.text for factoid in knowledge[span.start : span.end + 1]).strip()
+    joint = "" if knowledge[span.start].is_clause else "\n"
+    return joint.join(factoid.text for factoid in knowledge[span.start : span.end + 1]).strip()
 
 
 class Turn(NamedTuple):
@@ -94,6 +127,19 @@ class Example:
     label: Label | None = None
 
 
+def by_dialogue(examples: Iterable[Example]) -> list[list[Example]]:
+    """Runs of examples in which each goes on from the one before, or cites more for its reply."""
+    runs: list[list[Example]] = []
+    for example in examples:
+        last, turns = runs[-1][-1] if runs else None, example.dialogue.turns
+        goes_on = last and turns[:-1][: len(last.dialogue.turns)] == last.dialogue.turns
+        if last and (goes_on or (example.id, turns) == (last.id, last.dialogue.turns)):
+            runs[-1].append(example)
+        else:
+            runs.append([example])
+    return runs
+
+
 @dataclass(frozen=True, slots=True)
 class Split:
     """Examples in file order, and the knowledge that their spans point into."""
@@ -104,13 +150,14 @@ class Split:
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """A passage that may answer the turn, and the probability that it is the one."""
+    """A passage that may answer the turn, and the probability that it is the one, if any is."""
 
     text: str
     topic: str
     source: str
     probability: float
     span: Span
+    id: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,10 +178,12 @@ class Reply:
 
     Attributes:
         text: The reply. If it is not `grounded`, a sentence saying that nothing fits.
-        grounded: Whether the turn was found to seek the knowledge, and was answered from it.
-        confidence: The probability that the turn seeks the knowledge.
+        grounded: Whether the turn was answered from the knowledge.
+        confidence: The probability that the first evidence answers the turn.
         evidence: The likeliest passages, best first. A grounded reply rests on the first.
         attention: The turns that each topic attended to.
+        seeks_knowledge: The probability that the turn is of the kind that needs the knowledge,
+            where a model has been trained to tell.
     """
 
     text: str
@@ -142,3 +191,4 @@ class Reply:
     confidence: float
     evidence: tuple[Evidence, ...]
     attention: TopicAttention
+    seeks_knowledge: float | None = None

@@ -26,8 +26,15 @@ def score_replies(split: Split, replies: Sequence[Reply]) -> dict[str, float]:
     return scores
 
 
+def is_right(knowledge: Knowledge, chosen: Span, gold: Span) -> bool:
+    """Clauses must be exactly those cited. A passage is chosen alone, so any cited one will do."""
+    if knowledge[gold.start].is_clause:
+        return chosen == gold
+    return gold.start <= chosen.start <= gold.end
+
+
 def _selection(knowledge: Knowledge, gold: Span, reply: Reply) -> dict[str, float]:
-    hits = [evidence.span == gold for evidence in reply.evidence[:5]]
+    hits = [is_right(knowledge, evidence.span, gold) for evidence in reply.evidence[:5]]
     best = reply.evidence[0].text if reply.evidence else ""
     exact, f1 = metrics.span_overlap(best, span_text(knowledge, gold))
     return {

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
-from targ_jax.model.architecture import BartConfig, Shape
+from targ_jax.encoding.architecture import BartConfig, Shape
 from targ_jax.model.layers import Compute, LayerNorm, dropout, project, split_key
 from targ_jax.model.transformer import Attention, Encoder, KeysValues, Layer, Stack, same_segment
 

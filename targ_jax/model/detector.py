@@ -4,11 +4,11 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
-from targ_jax.features.catalog import CONTEXT
-from targ_jax.features.layout import IN_DOCUMENT
-from targ_jax.features.overlap import OVERLAP_FEATURES, SHARE_OF_TEXT, SHARE_OF_TURN
-from targ_jax.features.queries import FACTOID_FEATURES, Features
 from targ_jax.model.head_layers import Dense, largest
+from targ_jax.selection.candidates import CONTEXT
+from targ_jax.selection.layout import IN_DOCUMENT
+from targ_jax.selection.overlap import OVERLAP_FEATURES, SHARE_OF_TEXT, SHARE_OF_TURN
+from targ_jax.selection.queries import FACTOID_FEATURES, Features
 
 
 class Detector(nnx.Module):

@@ -4,9 +4,9 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
-from targ_jax.features.layout import IN_DOCUMENT
-from targ_jax.features.queries import PAIR_FEATURES, Features
 from targ_jax.model.head_layers import Dense, join, largest, masked, with_neighbours
+from targ_jax.selection.layout import IN_DOCUMENT
+from targ_jax.selection.queries import PAIR_FEATURES, Features
 from targ_jax.settings import ModelSettings
 
 

@@ -23,14 +23,20 @@ class Compute:
 
 class Linear(nnx.Module):
     def __init__(
-        self, inputs: int, outputs: int, dtype: str = "float32", *, rngs: nnx.Rngs
+        self,
+        inputs: int,
+        outputs: int,
+        dtype: str = "float32",
+        *,
+        bias: bool = True,
+        rngs: nnx.Rngs,
     ) -> None:
         self.weight = nnx.Param(INITIAL_DEVIATION * rngs.normal((outputs, inputs)))
-        self.bias = nnx.Param(jnp.zeros(outputs))
+        self.bias = nnx.Param(jnp.zeros(outputs)) if bias else None
         self.dtype = dtype
 
     def __call__(self, x: jax.Array) -> jax.Array:
-        return project(x, self.weight[...], self.dtype) + self.bias[...]
+        return shifted(project(x, self.weight[...], self.dtype), self.bias)
 
 
 class Embedding(nnx.Module):
@@ -42,15 +48,20 @@ class Embedding(nnx.Module):
 
 
 class LayerNorm(nnx.Module):
-    def __init__(self, width: int, epsilon: float = 1e-5) -> None:
+    def __init__(self, width: int, epsilon: float = 1e-5, *, bias: bool = True) -> None:
         self.weight = nnx.Param(jnp.ones(width))
-        self.bias = nnx.Param(jnp.zeros(width))
+        self.bias = nnx.Param(jnp.zeros(width)) if bias else None
         self.epsilon = epsilon
 
     def __call__(self, x: jax.Array) -> jax.Array:
         centred = x - x.mean(-1, keepdims=True)
         variance = jnp.square(centred).mean(-1, keepdims=True)
-        return centred * jax.lax.rsqrt(variance + self.epsilon) * self.weight[...] + self.bias[...]
+        scaled = centred * jax.lax.rsqrt(variance + self.epsilon) * self.weight[...]
+        return shifted(scaled, self.bias)
+
+
+def shifted(x: jax.Array, bias: nnx.Param | None) -> jax.Array:
+    return x if bias is None else x + bias[...]
 
 
 def project(x: jax.Array, weight: jax.Array, dtype: str) -> jax.Array:

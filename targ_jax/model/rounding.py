@@ -5,7 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 
-from targ_jax.model.layers import Linear, project
+from targ_jax.model.layers import Linear, project, shifted
+from targ_jax.model.modernbert import ModernBert
 from targ_jax.model.transformer import Stack
 
 # With so few rows a product waits for its weights, and fewer bytes are faster. With more it waits
@@ -16,9 +17,10 @@ INT8_ROWS = 16
 class RoundedLinear(nnx.Module):
     """With `int8` it keeps a second copy of its matrix, with a scale for each output."""
 
-    def __init__(self, weight: np.ndarray, bias: np.ndarray, dtype: str, int8: bool) -> None:
+    def __init__(self, linear: Linear, int8: bool) -> None:
+        weight, dtype = np.asarray(linear.weight.get_value()), linear.dtype
         self.weight = nnx.Param(weight.astype(jnp.dtype(dtype), copy=False))
-        self.bias = nnx.Param(bias)
+        self.bias = linear.bias
         self.dtype, self.int8 = dtype, int8
         if int8:
             self.steps, self.scale = map(nnx.Param, jax.device_get(_quantise(weight)))
@@ -26,21 +28,20 @@ class RoundedLinear(nnx.Module):
     def __call__(self, x: jax.Array) -> jax.Array:
         rows = x.reshape(-1, x.shape[-1])
         if not self.int8 or len(rows) > INT8_ROWS:
-            return project(x, self.weight[...], self.dtype) + self.bias[...]
+            return shifted(project(x, self.weight[...], self.dtype), self.bias)
         # As in `project`, one row is far slower than two, and the matrix is best on the left.
         steps, scale = _quantise(jnp.pad(rows, [(0, len(rows) == 1), (0, 0)]))
         sums = jnp.einsum("oi,mi->om", self.steps[...], steps, preferred_element_type=jnp.int32)
         result = jax.lax.optimization_barrier(sums).T * scale[:, None] * self.scale[...]
-        return result[: len(rows)].reshape(*x.shape[:-1], -1) + self.bias[...]
+        return shifted(result[: len(rows)].reshape(*x.shape[:-1], -1), self.bias)
 
 
-def round_stack(stack: Stack, int8: bool = False) -> None:
+def round_stack(stack: Stack | ModernBert, int8: bool = False) -> None:
     """Replaces the linear maps of its layers, whose parameters must be on the host."""
     for _, module in list(nnx.iter_modules(stack.layers)):
         for name, child in list(vars(module).items()):
             if isinstance(child, Linear):
-                weight, bias = np.asarray(child.weight[...]), np.asarray(child.bias[...])
-                setattr(module, name, RoundedLinear(weight, bias, child.dtype, int8))
+                setattr(module, name, RoundedLinear(child, int8))
 
 
 @jax.jit

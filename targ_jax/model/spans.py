@@ -4,9 +4,9 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
-from targ_jax.features.queries import Features
 from targ_jax.model.head_layers import Dense, masked, reaches, with_neighbours
 from targ_jax.model.layers import dropout, split_key
+from targ_jax.selection.queries import Features
 from targ_jax.settings import DILATIONS, ModelSettings
 
 _DROPOUT = 0.2

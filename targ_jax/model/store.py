@@ -9,8 +9,9 @@ from etils import epath
 from flax import nnx
 
 from targ_jax import model_folder
-from targ_jax.decoding.settings import generation_config
-from targ_jax.features.tokens import Marker, Tokenizer
+from targ_jax.encoding.tokens import Marker, Tokenizer
+from targ_jax.errors import TargError
+from targ_jax.generation.settings import generation_config
 from targ_jax.model import weights
 from targ_jax.model.bridge import Bridge
 from targ_jax.model.layers import Compute
@@ -36,29 +37,32 @@ def create(
 def with_generator(model: TargModel, generator: Path, compute: Compute, seed: int) -> TargModel:
     """The model with the BART in a folder, and a fresh bridge to it."""
     bart, head = weights.load_bart(generator, compute), nnx.clone(model.head)
-    head.bridge = Bridge(head.committee.state_width, bart.width, nnx.Rngs(seed + 1))
+    head.bridge = Bridge(head.ensemble.state_width, bart.width, nnx.Rngs(seed + 1))
     return TargModel(head, model.turn_encoder, model.knowledge_encoder, bart)
 
 
 def load(folder: Path, manifest: model_folder.Manifest, compute: Compute) -> TargModel:
     """The model in a folder, with its parameters on the host."""
+    if not (settings := manifest.model):
+        raise TargError(f"{folder}: holds no trained model")
     turn_encoder = weights.load_encoder(folder / model_folder.TURN_ENCODER, compute)
     knowledge_encoder = None
-    if not manifest.model.shared_encoder:
+    if not settings.shared_encoder:
         knowledge_encoder = weights.load_encoder(folder / model_folder.KNOWLEDGE_ENCODER, compute)
     bart = weights.load_bart(folder / model_folder.GENERATOR, compute) if manifest.search else None
     widths = (turn_encoder.width, bart.width if bart else None)
-    head = nnx.eval_shape(lambda: Head(manifest.model, *widths, nnx.Rngs(0)))
-    path = folder / model_folder.HEAD
-    tensors = weights.read_tensors(path)
+    head = nnx.eval_shape(lambda: Head(settings, *widths, nnx.Rngs(0)))
+    tensors = model_folder.head_tensors(folder)
     used = {name: x for name, x in tensors.items() if bart or not name.startswith("bridge.")}
-    weights.fill(head, used, str(path))
+    weights.fill(head, used, str(folder / model_folder.HEAD))
     return TargModel(head, turn_encoder, knowledge_encoder, bart)
 
 
-def save(model: TargModel, manifest: model_folder.Manifest, folder: Path) -> None:
-    """Writes the weights and settings: all of a model folder but tokenizers and knowledge."""
+def save(model: TargModel | None, manifest: model_folder.Manifest, folder: Path) -> None:
+    """Writes the weights and settings: all but the search, the tokenizers and the knowledge."""
     manifest.write(folder)
+    if not model:
+        return
     weights.write_tensors(weights.tensors(model.head), folder / model_folder.HEAD)
     weights.save_encoder(model.turn_encoder, folder / model_folder.TURN_ENCODER)
     if model.knowledge_encoder:
@@ -74,7 +78,7 @@ def export(model: epath.PathLike, output: epath.PathLike) -> None:
     """Writes a model folder anew, checking every tensor on the way and making it float32."""
     with model_folder.reading(model) as source:
         manifest = model_folder.Manifest.read(source)
-        loaded = load(source, manifest, Compute())
+        loaded = load(source, manifest, Compute()) if manifest.model else None
         with model_folder.writing(output) as target:
-            model_folder.copy_texts(source, target)
+            model_folder.copy_unconverted(source, target)
             save(loaded, manifest, target)

@@ -1,4 +1,4 @@
-"""The post-norm transformer stack that BERT and both halves of BART share.
+"""The post-norm transformer stack that BERT, RoBERTa and both halves of BART share.
 
 Rows are packed. `segments` numbers the texts in a row from 1, with 0 for padding; a token attends
 only within its own text, and `positions` restart at 0 in each. Masks are true where a token
@@ -14,7 +14,8 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
-from targ_jax.model.architecture import BertConfig, Config, Shape
+from targ_jax.encoding.architecture import BartConfig, BertConfig, Shape
+from targ_jax.encoding.recipe import Recipe
 from targ_jax.model.layers import (
     Compute,
     Embedding,
@@ -47,19 +48,26 @@ class Attention(nnx.Module):
 
     def keys_values(self, source: jax.Array) -> KeysValues:
         """Project source [B, S, D], ready to be attended to any number of times."""
-        return KeysValues(self._by_head(self.k_proj(source)), self._by_head(self.v_proj(source)))
+        keys, values = self.k_proj(source), self.v_proj(source)
+        return KeysValues(by_head(keys, self.heads), by_head(values, self.heads))
 
     def __call__(self, x: jax.Array, source: KeysValues, mask: jax.Array) -> jax.Array:
         """Let x [B, T, D] attend to the source where mask [B, T, S] allows."""
-        queries = self._by_head(self.q_proj(x))
-        queries *= queries.shape[-1] ** -0.5
-        scores = inner_products(queries, source.keys, self.dtype, few=x.shape[1] <= _FEW_QUERIES)
-        weights = jax.nn.softmax(jnp.where(mask[:, None], scores, MASKED))
-        mixed = product("bhts,bhse->bhte", self.dtype, weights, source.values)
-        return self.out_proj(mixed.swapaxes(1, 2).reshape(x.shape))
+        return self.out_proj(attend(by_head(self.q_proj(x), self.heads), source, mask, self.dtype))
 
-    def _by_head(self, x: jax.Array) -> jax.Array:
-        return x.reshape(*x.shape[:2], self.heads, -1).swapaxes(1, 2)
+
+def by_head(x: jax.Array, heads: int) -> jax.Array:
+    """[B, S, D] as [B, H, S, E]."""
+    return x.reshape(*x.shape[:2], heads, -1).swapaxes(1, 2)
+
+
+def attend(queries: jax.Array, source: KeysValues, mask: jax.Array, dtype: str) -> jax.Array:
+    """What queries [B, H, T, E] read where mask [B, T, S] allows, as [B, T, D]."""
+    size, _, length, width = queries.shape
+    scores = inner_products(queries * width**-0.5, source.keys, dtype, few=length <= _FEW_QUERIES)
+    weights = jax.nn.softmax(jnp.where(mask[:, None], scores, MASKED))
+    mixed = product("bhts,bhse->bhte", dtype, weights, source.values)
+    return mixed.swapaxes(1, 2).reshape(size, length, -1)
 
 
 class Layer(nnx.Module):
@@ -131,12 +139,15 @@ class Stack(nnx.Module):
 
 
 class Encoder(Stack):
-    """A BERT, or the encoder of a BART."""
+    """A BERT, a RoBERTa, or the encoder of a BART."""
 
-    def __init__(self, config: Config, compute: Compute, *, rngs: nnx.Rngs) -> None:
+    def __init__(
+        self, config: BertConfig | BartConfig, compute: Compute, *, rngs: nnx.Rngs
+    ) -> None:
         shape = config.encoder
-        super().__init__(EncoderLayer, shape, config.max_position_embeddings, compute, rngs=rngs)
+        super().__init__(EncoderLayer, shape, config.max_tokens, compute, rngs=rngs)
         self.config = config
+        self.recipe = Recipe()
         self.embed_tokens = Embedding(config.vocab_size, shape.width, rngs=rngs)
         if isinstance(config, BertConfig):
             self.embed_token_types = Embedding(config.type_vocab_size, shape.width, rngs=rngs)

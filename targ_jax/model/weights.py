@@ -1,4 +1,4 @@
-"""Hugging Face model folders: finding them, loading them into our modules, and writing them."""
+"""Hugging Face model folders: loading them into our modules, and writing them."""
 
 import re
 import types
@@ -8,32 +8,34 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
-import safetensors
 import safetensors.numpy
 from flax import nnx
 
-from targ_jax.errors import TargError
-from targ_jax.model.architecture import (
+from targ_jax.encoding.architecture import (
     BartConfig,
     BertConfig,
+    ModernBertConfig,
     read_config,
-    read_json_object,
     write_config,
 )
+from targ_jax.encoding.hub import WEIGHTS, read_tensors, weight_files
+from targ_jax.encoding.recipe import Recipe
+from targ_jax.errors import TargError
 from targ_jax.model.bart import FlaxBart
 from targ_jax.model.layers import Compute
+from targ_jax.model.modernbert import ModernBert
+from targ_jax.model.pooling import TextEncoder
 from targ_jax.model.transformer import Encoder
 
 Tensors = dict[str, np.ndarray]
 
-WEIGHTS = "model.safetensors"
-SHARD_INDEX = "model.safetensors.index.json"
-DOWNLOADS = [
-    *(WEIGHTS, SHARD_INDEX, "model-*-of-*.safetensors", "config.json"),
-    *("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"),
-    *("vocab.txt", "vocab.json", "merges.txt"),
-]
-
+_ENCODER_CLASSES = {
+    "bert": "BertModel",
+    "roberta": "RobertaModel",
+    "xlm-roberta": "XLMRobertaModel",
+    "modernbert": "ModernBertModel",
+    "bart": "BartEncoder",
+}
 # For each class of transformers, the replacements that turn our tensor names into its own.
 NAMES = {
     "BertModel": {
@@ -52,6 +54,14 @@ NAMES = {
         "final_layer_norm.": "output.LayerNorm.",
         "pooler.": "pooler.dense.",
     },
+    "ModernBertModel": {
+        "embed_tokens.": "embeddings.tok_embeddings.",
+        "layernorm_embedding.": "embeddings.norm.",
+        "qkv_proj.": "attn.Wqkv.",
+        "out_proj.": "attn.Wo.",
+        "fc1.": "mlp.Wi.",
+        "fc2.": "mlp.Wo.",
+    },
     "BartEncoder": {},
     "BartForConditionalGeneration": {
         "encoder.embed_tokens.": "shared.",
@@ -60,38 +70,40 @@ NAMES = {
         "decoder.": "model.decoder.",
     },
 }
+NAMES["RobertaModel"] = NAMES["XLMRobertaModel"] = NAMES["BertModel"]
 
 # Published checkpoints spell the same tensors in several ways. These patterns lead to one.
 SPELLINGS = {
-    r"^bert\.": "",
+    r"^(bert\.|roberta\.|model\.(?=embeddings|layers|final_norm))": "",
     r"LayerNorm\.gamma$": "LayerNorm.weight",
     r"LayerNorm\.beta$": "LayerNorm.bias",
     r"^(model\.)?(shared|lm_head|(en|de)coder\.embed_tokens)\.": "model.shared.",
     r"^(?=(en|de)coder\.(layers|embed_positions|layernorm_embedding)\.)": "model.",
 }
 # Task heads and bookkeeping, which are no part of the models here.
-UNUSED = r"^(cls|classifier|classification_head|qa_outputs)\.|\.(position_ids|version)$"
+UNUSED = (
+    r"^(cls|classifier|classification_head|qa_outputs|head)\.|\.(position_ids|version)$"
+    r"|^lm_head\.(?!weight)|^decoder\.(weight|bias)$"
+)
 # For modules whose weights are about to be read. Tracing real draws would take a second.
 _NO_DRAWS: Any = types.SimpleNamespace(normal=jnp.zeros)
 
 
-def resolve(name_or_folder: str | Path) -> Path:
-    """A local folder as it is, or a hub model's folder, downloaded unless it is in the cache."""
-    folder = Path(name_or_folder).expanduser()
-    if not folder.is_dir():
-        folder = _snapshot(str(name_or_folder))
-    _weight_files(folder)
-    return folder
-
-
 def load_encoder(
     folder: str | Path, compute: Compute, *, pretrained: bool = True, seed: int = 0
-) -> Encoder:
-    """A BERT, or the encoder of a BART. Unless `pretrained`, only the folder's shape is used."""
+) -> TextEncoder:
+    """The folder's encoder, with its recipe. Unless `pretrained`, its weights are random."""
     config = read_config(Path(folder))
+
+    def build(rngs: nnx.Rngs) -> TextEncoder:
+        kind: Any = ModernBert if isinstance(config, ModernBertConfig) else Encoder
+        encoder = kind(config, compute, rngs=rngs)
+        encoder.recipe = Recipe.read(Path(folder))
+        return encoder
+
     if not pretrained:
-        return Encoder(config, compute, rngs=nnx.Rngs(seed))
-    encoder = nnx.eval_shape(lambda: Encoder(config, compute, rngs=_NO_DRAWS))
+        return build(nnx.Rngs(seed))
+    encoder = nnx.eval_shape(lambda: build(_NO_DRAWS))
     found = _read_checkpoint(Path(folder))
     if isinstance(config, BartConfig):
         found = {
@@ -99,7 +111,7 @@ def load_encoder(
             for name, tensor in found.items()
             if not name.startswith(("model.decoder.", "final_logits_bias"))
         }
-    else:  # a BERT saved with a token-level head has no pooler
+    elif isinstance(config, BertConfig):  # saved with a token-level head, it has no pooler
         found.setdefault("pooler.dense.weight", np.zeros((encoder.width, encoder.width)))
         found.setdefault("pooler.dense.bias", np.zeros(encoder.width))
     fill(encoder, found, str(folder), _stock_namer(encoder))
@@ -117,9 +129,10 @@ def load_bart(folder: str | Path, compute: Compute) -> FlaxBart:
     return bart
 
 
-def save_encoder(encoder: Encoder, folder: str | Path) -> None:
-    """Write a folder for transformers' BertModel or BartEncoder."""
+def save_encoder(encoder: TextEncoder, folder: str | Path) -> None:
+    """Write a folder for transformers, and for sentence-transformers."""
     _save(encoder, Path(folder))
+    encoder.recipe.write(Path(folder), encoder.width)
 
 
 def save_bart(bart: FlaxBart, folder: str | Path) -> None:
@@ -155,58 +168,14 @@ def fill(
         parameter.set_value(np.asarray(tensors[name], jnp.float32))
 
 
-def read_tensors(path: str | Path) -> Tensors:
-    """The contents of one safetensors file. NumPy knows bfloat16 because JAX is imported."""
-    try:
-        return safetensors.numpy.load_file(path)
-    except (OSError, safetensors.SafetensorError) as error:
-        raise TargError(f"{path}: cannot be read as safetensors ({error})") from error
-
-
 def write_tensors(tensors: Tensors, path: str | Path) -> None:
     safetensors.numpy.save_file(tensors, path, metadata={"format": "pt"})
-
-
-def _snapshot(name: str) -> Path:
-    import huggingface_hub  # slow to import, and a local folder does not need it
-
-    def fetch(offline: bool) -> Path:
-        return Path(
-            huggingface_hub.snapshot_download(
-                name, allow_patterns=DOWNLOADS, local_files_only=offline
-            )
-        )
-
-    try:
-        cached = fetch(offline=True)
-        _weight_files(cached)
-        return cached
-    except (OSError, ValueError, TargError):
-        pass
-    try:
-        return fetch(offline=False)
-    except Exception as error:  # the HTTP client's errors share no narrower base with the hub's
-        raise TargError(
-            f"{name}: not a folder, and could not be fetched from the Hugging Face hub "
-            f"({type(error).__name__}); check the name, or give the folder of a local copy"
-        ) from error
-
-
-def _weight_files(folder: Path) -> list[Path]:
-    if (folder / WEIGHTS).is_file():
-        return [folder / WEIGHTS]
-    if not (folder / SHARD_INDEX).is_file():
-        raise TargError(f"{folder}: has no {WEIGHTS}; only safetensors weights can be loaded")
-    shards = read_json_object(folder / SHARD_INDEX).get("weight_map")
-    if not isinstance(shards, dict):
-        raise TargError(f"{folder / SHARD_INDEX}: has no weight_map")
-    return sorted({folder / str(name) for name in shards.values()})
 
 
 def _read_checkpoint(folder: Path) -> Tensors:
     """All of a folder's tensors, each under its usual name."""
     found: Tensors = {}
-    for path in _weight_files(folder):
+    for path in weight_files(folder):
         for written, tensor in read_tensors(path).items():
             if re.search(UNUSED, written):
                 continue
@@ -219,20 +188,20 @@ def _read_checkpoint(folder: Path) -> Tensors:
     return found
 
 
-def _save(model: Encoder | FlaxBart, folder: Path) -> None:
+def _save(model: TextEncoder | FlaxBart, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     rename = _stock_namer(model)
     write_tensors({rename(name): t for name, t in tensors(model).items()}, folder / WEIGHTS)
     write_config(model.config, _stock_class(model), folder)
 
 
-def _stock_class(model: Encoder | FlaxBart) -> str:
+def _stock_class(model: TextEncoder | FlaxBart) -> str:
     if isinstance(model, FlaxBart):
         return "BartForConditionalGeneration"
-    return "BertModel" if isinstance(model.config, BertConfig) else "BartEncoder"
+    return _ENCODER_CLASSES[model.config.model_type]
 
 
-def _stock_namer(model: Encoder | FlaxBart) -> Callable[[str], str]:
+def _stock_namer(model: TextEncoder | FlaxBart) -> Callable[[str], str]:
     def rename(name: str) -> str:
         for ours, theirs in NAMES[_stock_class(model)].items():
             name = name.replace(ours, theirs)

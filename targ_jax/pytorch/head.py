@@ -4,24 +4,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import Linear
 
-from targ_jax.features.catalog import CONTEXT, TEXT, TOPIC
-from targ_jax.features.layout import IN_DOCUMENT
-from targ_jax.features.overlap import OVERLAP_FEATURES, SHARE_OF_TEXT, SHARE_OF_TURN
-from targ_jax.features.queries import (
+from targ_jax.encoding.tokens import Marker
+from targ_jax.pytorch.layers import join, masked, neighbour, reaches, with_neighbours
+from targ_jax.selection.candidates import CONTEXT, TEXT, TOPIC
+from targ_jax.selection.layout import IN_DOCUMENT
+from targ_jax.selection.overlap import OVERLAP_FEATURES, SHARE_OF_TEXT, SHARE_OF_TURN
+from targ_jax.selection.queries import (
     FACTOID_FEATURES,
-    NAME_CREDIT,
     PAIR_FEATURES,
+    PRIORS,
     TURN_FEATURES,
     Features,
 )
-from targ_jax.features.tokens import Marker
-from targ_jax.pytorch.layers import join, masked, neighbour, reaches, with_neighbours
 from targ_jax.settings import (
     BELIEFS,
     DILATIONS,
-    GIST_WEIGHT,
-    HEAD_WEIGHT,
-    NAMED_WEIGHT,
     ModelSettings,
 )
 
@@ -34,40 +31,38 @@ class Head(nn.Module):
     ) -> None:
         super().__init__()
         self.markers = nn.Parameter(torch.zeros(len(Marker), text_width))
-        self.committee = Committee(settings, text_width)
+        self.ensemble = Ensemble(settings, text_width)
         if generator_width:
-            self.bridge = Bridge(self.committee.state_width, generator_width)
+            self.bridge = Bridge(self.ensemble.state_width, generator_width)
 
 
-class Committee(nn.Module):
-    """Several selectors, as one whose parameters all have a leading axis."""
+class Ensemble(nn.Module):
+    """Several members, as one whose parameters all have a leading axis."""
 
     def __init__(self, settings: ModelSettings, text_width: int) -> None:
         super().__init__()
-        self.members = Selector(settings, text_width)
+        self.members = Member(settings, text_width)
         self.state_width = settings.members * self.members.state_width
         for parameter in self.members.parameters():
             parameter.data = torch.stack([parameter.data] * settings.members)
 
     def forward(self, turns: Tensor, factoids: Tensor, features: Features) -> tuple[Tensor, ...]:
-        """What `Selector` gives, pooled over the members."""
+        """What `Member` gives, pooled over the members."""
 
         def find(parameters: dict[str, Tensor]) -> tuple[Tensor, ...]:
             return torch.func.functional_call(self.members, parameters, (turns, factoids, features))
 
         spans, seeks, attention, states = torch.vmap(find)(dict(self.members.named_parameters()))
-        spans = spans.logsumexp(0)
-        if self.members.settings.token_evidence:
-            spans = spans + NAMED_WEIGHT * features.pairs[:, 0, :, NAME_CREDIT, None] ** 2
-        spans = spans - spans.logsumexp((1, 2), keepdim=True)
-        if self.members.settings.gists:
+        settings, spans = self.members.settings, _normalised(spans.logsumexp(0))
+        if settings.uses_centroids:
             cosines = torch.einsum("bd,bkd->bk", turns[:, 0], factoids[:, :, CONTEXT])
-            single = _by_gist(spans[..., 0], cosines, features.faq_topics)
+            fit = settings.head_weight * spans[..., 0] + settings.centroid_weight * cosines
+            single = _shared_out(spans[..., 0], fit, features.faq_topics)
             spans = join(single[..., None], spans[..., 1:])
         return spans, seeks.mean(0), attention.mean(0), join(*states)
 
 
-class Selector(nn.Module):
+class Member(nn.Module):
     """Equations (1) to (7), with the additions."""
 
     def __init__(self, settings: ModelSettings, text_width: int) -> None:
@@ -87,6 +82,7 @@ class Selector(nn.Module):
             self.merge = Linear(self.state_width + factoid_width + 2 * (width + BELIEFS), width)
             self.modulate = Linear(2 * turn_width, 2 * width)
             self.state_width = width
+            self.prior = nn.Parameter(torch.zeros(PRIORS))
         self.spans = Spans(settings, self.state_width)
         if settings.detection:
             self.detector = Detector(text_width, settings.token_evidence)
@@ -116,6 +112,8 @@ class Selector(nn.Module):
         else:
             states = _attend(attention, self.interaction(s_u, s_k, 0.0))
         spans, states = self.spans(states, features)
+        if self.settings.token_evidence:
+            spans = _normalised(spans + (features.priors @ self.prior)[..., None])
 
         seeks = turns.new_full((len(turns),), torch.inf)
         if self.settings.detection:
@@ -230,7 +228,7 @@ class Spans(nn.Module):
         first, last = self.first(states), self.last(states)
         whole = torch.stack([first + last.roll(-extra, 1) for extra in extras], 2) + self.length
         scores = masked(scores + self.score(whole.relu())[..., 0], valid)
-        return scores.flatten(1).log_softmax(1).view_as(scores), states
+        return _normalised(scores), states
 
 
 class Detector(nn.Module):
@@ -269,11 +267,14 @@ class Bridge(nn.Module):
         return 0.1 * self.projection(slots.tanh()), join(mask[:, :1], mask)
 
 
-def _by_gist(scores: Tensor, cosines: Tensor, topics: Tensor) -> Tensor:
+def _normalised(spans: Tensor) -> Tensor:
+    return spans.flatten(1).log_softmax(1).view_as(spans)
+
+
+def _shared_out(scores: Tensor, fit: Tensor, topics: Tensor) -> Tensor:
     def topic_total(x: Tensor) -> Tensor:
         return masked(x[:, None], topics[:, :, None] == topics[:, None]).logsumexp(2)
 
-    fit = HEAD_WEIGHT * scores + GIST_WEIGHT * cosines
     return torch.where(topics > 0, topic_total(scores) + fit - topic_total(fit), scores)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element
 
 from targ_jax.data.types import Example, Knowledge, Label, Reply, Span, Split, span_text
+from targ_jax.evaluation.headline import is_right
 from targ_jax.report.heat_map import draw_attention
 from targ_jax.report.markup import element, shorten
 
@@ -18,7 +19,7 @@ def worst_errors(split: Split, replies: Sequence[Reply]) -> Iterator[Element]:
     """The most confident errors of each kind. Ranked together, one kind would fill the list."""
     errors: dict[str, dict[int, float]] = defaultdict(dict)
     for index, (example, reply) in enumerate(zip(split.examples, replies, strict=True)):
-        if example.label and (error := _error(example.label, reply)):
+        if example.label and (error := _error(split.knowledge, example.label, reply)):
             kind, confidence = error
             errors[kind][index] = confidence
     for kind, confidences in sorted(errors.items(), reverse=True):
@@ -36,13 +37,17 @@ def sample_replies(split: Split, replies: Sequence[Reply]) -> Iterator[Element]:
         yield _case(split.knowledge, split.examples[index], replies[index], unfolded=True)
 
 
-def _error(label: Label, reply: Reply) -> tuple[str, float] | None:
+def _error(knowledge: Knowledge, label: Label, reply: Reply) -> tuple[str, float] | None:
     """The kind of mistake, if there is one, and the probability that the model gave it."""
     if reply.grounded and not label.seeks_knowledge:
         return "False detection", reply.confidence
     if label.seeks_knowledge and not reply.grounded:
         return "Missed detection", 1 - reply.confidence
-    if label.span and reply.evidence and reply.evidence[0].span != label.span:
+    if (
+        label.span
+        and reply.evidence
+        and not is_right(knowledge, reply.evidence[0].span, label.span)
+    ):
         return "Wrong passage", reply.evidence[0].probability
     return None
 
@@ -81,9 +86,7 @@ def _gold(knowledge: Knowledge, label: Label) -> Iterator[Element]:
 
 def _prediction(knowledge: Knowledge, reply: Reply) -> Iterator[Element]:
     yield element("h5", "Prediction")
-    verdict = (
-        f"{'Answered' if reply.grounded else 'Declined'}: seeks knowledge {reply.confidence:.1%}"
-    )
+    verdict = f"{'Answered' if reply.grounded else 'Declined'}: confidence {reply.confidence:.1%}"
     if reply.evidence:
         best = reply.evidence[0]
         yield element("small", f"{verdict}, this passage {best.probability:.1%}")

@@ -3,14 +3,19 @@
 import logging
 import sys
 import warnings
+from collections.abc import Sequence
 from contextlib import ExitStack
+from typing import Any
 
+import jax
 import orbax.checkpoint as ocp
 from etils import epath
-from orbax.checkpoint import checkpoint_managers
 
+from targ_jax import migration
 from targ_jax.errors import TargError
 from targ_jax.training.updates import State
+
+_SCORE = "merit"
 
 
 class Checkpoints:
@@ -18,45 +23,73 @@ class Checkpoints:
 
     def __init__(self, folder: epath.Path) -> None:
         self._folder = folder
-        best = checkpoint_managers.BestN(
-            get_metric_fn=_merit, n=1, keep_checkpoints_without_metrics=False
-        )
+        self._copies: set[int] = set()
         options = ocp.CheckpointManagerOptions(
-            best_fn=_merit,
-            preservation_policy=checkpoint_managers.AnyPreservationPolicy(
-                [checkpoint_managers.LatestN(1), best]
-            ),
+            best_fn=_score,
+            preservation_policy=self,
             # A step gives its arrays to the next, and a failed write should stop the run at once.
             enable_async_checkpointing=False,
             cleanup_tmp_directories=True,
         )
         self._manager = ocp.CheckpointManager(folder, options=options)
+        for step in self._manager.all_steps():  # the user may have copied one to another number
+            if (self._manager.metadata(step).custom_metadata or {}).get("step", step) != step:
+                self._copies.add(step)
 
     def latest_step(self) -> int | None:
-        return self._manager.latest_step()
+        return max(set(self._manager.all_steps()) - self._copies, default=None)
 
     def best_step(self) -> int | None:
-        return self._manager.best_step()
+        metrics = {step: self._manager.metrics(step) for step in self._manager.all_steps()}
+        return self._best(metrics) or self.latest_step()
 
-    def save(self, step: int, state: State, merit: float | None) -> None:
-        metrics = None if merit is None else {"merit": merit}
+    def should_preserve(self, checkpoints: Sequence[Any], *, context: Any) -> list[bool]:
+        """Orbax asks this before it deletes any."""
+        metrics = {checkpoint.step: checkpoint.metrics for checkpoint in checkpoints}
+        kept = {max(metrics.keys() - self._copies, default=0), self._best(metrics), *self._copies}
+        return [checkpoint.step in kept for checkpoint in checkpoints]
+
+    def _best(self, metrics: dict[int, Any]) -> int | None:
+        scored = [
+            (_score(own), step) for step, own in metrics.items() if own and step not in self._copies
+        ]
+        return max(scored)[1] if scored else None
+
+    def save(self, step: int, state: State, score: float | None) -> None:
+        metrics = None if score is None else {_SCORE: score}
         hush = _hush_abandoned_writes()
         try:
-            self._manager.save(step, args=ocp.args.StandardSave(state), metrics=metrics, force=True)
+            self._manager.save(
+                step,
+                args=ocp.args.StandardSave(state._replace(rounded={})),
+                metrics=metrics,
+                force=True,
+                custom_metadata={"format_version": migration.FORMAT_VERSION, "step": step},
+            )
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError
             warnings.filterwarnings("ignore", "coroutine .* was never awaited")
             raise TargError(
-                f"{self._folder}: cannot write the checkpoint of step {step} ({_gist(error)}); "
+                f"{self._folder}: cannot write the checkpoint of step {step} ({_brief(error)}); "
                 "earlier ones are whole, so make room and run the same command again"
             ) from error
         hush.close()  # not after a failure, whose other writes go on failing until the process ends
 
     def restore(self, step: int | None, like: State) -> State:
         """The state at a step, laid out as `like` is, whatever devices saved it."""
+
+        def read(shapes: State) -> State:
+            return self._manager.restore(step, args=ocp.args.StandardRestore(shapes))
+
         try:
-            return self._manager.restore(step, args=ocp.args.StandardRestore(like))
+            like, metadata = like._replace(rounded={}), self._manager.metadata(step)
+            if metadata.custom_metadata:
+                return read(like)
+            shardings = jax.tree.map(lambda shape: shape.sharding, like)
+            stored = ocp.StandardCheckpointer().metadata(self._folder / str(step) / "default")
+            rounded = stored.item_metadata.tree["rounded"]
+            return jax.device_put(migration.training_state(like, read, rounded), shardings)
         except (OSError, ValueError) as error:
-            raise TargError(f"{self._folder / str(step)}: damaged ({_gist(error)})") from error
+            raise TargError(f"{self._folder / str(step)}: damaged ({_brief(error)})") from error
 
     def close(self) -> None:
         self._manager.close()
@@ -70,7 +103,7 @@ def _hush_abandoned_writes() -> ExitStack:
 
     def is_news(record: logging.LogRecord) -> bool:
         failed = record.exc_info or record.name == "asyncio"
-        return not failed and "`tracked_metric`" not in str(record.msg)  # a save without a merit
+        return not failed and "`tracked_metric`" not in str(record.msg)  # a save without a score
 
     hush = ExitStack()
     hush.callback(setattr, sys, "unraisablehook", sys.unraisablehook)
@@ -81,9 +114,9 @@ def _hush_abandoned_writes() -> ExitStack:
     return hush
 
 
-def _merit(metrics: dict[str, float]) -> float:
-    return metrics["merit"]
+def _score(metrics: dict[str, float]) -> float:
+    return metrics[_SCORE]
 
 
-def _gist(error: Exception) -> str:
+def _brief(error: Exception) -> str:
     return str(error).partition(" [")[0].partition("\n")[0]

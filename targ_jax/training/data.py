@@ -1,16 +1,15 @@
 """The splits that a config names."""
 
 import dataclasses
-import itertools
 import logging
 
 from ml_collections import ConfigDict
 
 from targ_jax.data import benchmarks
-from targ_jax.data.knowledge import read_knowledge
 from targ_jax.data.messages import read_dialogues
-from targ_jax.data.types import Example, Split
+from targ_jax.data.types import Example, Split, by_dialogue
 from targ_jax.errors import TargError
+from targ_jax.reading.knowledge import read_knowledge
 
 _HELD_OUT_EVERY = 10  # of a user's own dialogues
 
@@ -45,12 +44,11 @@ def load_data(config: ConfigDict) -> RunData:
 
 
 def _load_own(config: ConfigDict) -> RunData:
-    knowledge = read_knowledge(config.knowledge)
+    knowledge = read_knowledge(config.knowledge, config.strict)
     examples = read_dialogues(config.dialogues, knowledge) if config.dialogues else ()
     kept: list[Example] = []
     held_out: list[Example] = []
-    dialogues = itertools.groupby(examples, key=lambda example: example.dialogue.turns[0])
-    for number, (_, own) in enumerate(dialogues, start=1):
+    for number, own in enumerate(by_dialogue(examples), start=1):
         (kept if number % _HELD_OUT_EVERY else held_out).extend(own)
     validation = Split(knowledge, tuple(held_out))
     evaluation = {config.validation_split: validation} if held_out else {}

@@ -20,6 +20,7 @@ from targ_jax.training.checkpoints import Checkpoints
 from targ_jax.training.plan import Batcher, Step
 from targ_jax.training.run_folder import MetricsLog
 from targ_jax.training.updates import State, Tally, Updater
+from targ_jax.training.validation import Validator, selection_score
 
 
 @dataclasses.dataclass
@@ -41,8 +42,9 @@ class Trainer:
     updater: Updater
     batcher: Batcher
     steps: Sequence[Step]
-    validation: Sequence[Step]
-    encodings: jax.Array | None  # of the catalog's texts; None if each step encodes its own
+    validation: Sequence[Step]  # for the losses
+    validator: Validator  # for the accuracies
+    encodings: jax.Array | None  # of the candidates' texts; None if each step encodes its own
 
     def train(self, state: State, checkpoints: Checkpoints, log: MetricsLog) -> State:
         """Raises `Interrupted`, after saving, on SIGTERM or Ctrl-C."""
@@ -60,9 +62,9 @@ class Trainer:
                     log.add({"step": number, "split": "train", **figures})
                     bar.set_postfix(loss=figures["loss"])
                     if saves or stops:
-                        merit = self._validate(state, number, log) if step.ends_epoch else None
+                        score = self._validate(state, number, log) if step.ends_epoch else None
                         log.flush()
-                        checkpoints.save(number, state, merit)
+                        checkpoints.save(number, state, score)
                     window = Window()
                 if stops:
                     raise Interrupted(f"saved step {number}; run the same command to resume")
@@ -100,7 +102,7 @@ class Trainer:
         }
 
     def _validate(self, state: State, number: int, log: MetricsLog) -> float:
-        """Gives the merit by which the best checkpoint is chosen.
+        """Gives the score by which the best checkpoint is chosen.
 
         Selection counts by accuracy, which goes on rising after its loss has turned. Generation
         counts by the mean probability of a token, and as nothing before it has been trained.
@@ -113,13 +115,13 @@ class Trainer:
             batch = self.batcher.batch(step, 0, with_knowledge=self.encodings is None)
             tallies.append(jax.device_get(self.updater.measure(state, batch, self.encodings)))
         figures = self.updater.means(_total(tallies))
+        figures |= self.validator.accuracies(self.updater.fetch(state))
         log.add({"step": number, "split": "validation", **figures})
-        selection = figures["span_accuracy"] * figures.get("detection_accuracy", 1.0)
         generation = (
             1 + math.exp(-figures["generation_loss"]) if "generation_loss" in figures else 0
         )
         weight = self.config.train.selection_weight
-        return weight * selection + (1 - weight) * generation
+        return weight * selection_score(figures) + (1 - weight) * generation
 
 
 def _total(tallies: Sequence[Tally]) -> Tally:

@@ -23,16 +23,16 @@ _GROUNDING_FADE = 0.6  # each turn's grounding counts this much of the next newe
 def sums(
     model: TargModel, pack: Pack, encodings: jax.Array | None, key: jax.Array | None
 ) -> Figures:
-    """One pack's losses and hits. `encodings` are the catalog's, unless the pack has its own."""
+    """One pack's losses and hits. `encodings` are the candidates', unless the pack has its own."""
     keys, targets = split_key(key, 4), pack.targets
     turns = model.encode_turns(pack.turns, keys[0])
     if pack.knowledge is not None:
         encodings = model.encode_knowledge(pack.knowledge, keys[1])
     assert encodings is not None
-    committee = model.head.committee
+    ensemble = model.head.ensemble
     inputs = turns[pack.turn_texts], encodings[pack.factoid_texts], pack.features
-    each = committee(*inputs, keys[2])
-    found = committee.pool(each, *inputs)
+    each = ensemble(*inputs, keys[2])
+    found = ensemble.pool(each, *inputs)
 
     # Each member has its own loss, or they would learn to lean on each other.
     spans = each.spans.mean(0).reshape(len(targets.span), -1)
@@ -45,13 +45,13 @@ def sums(
         "span_accuracy": jnp.sum(targets.has_span & (chosen == targets.span)),
         "grounding_loss": -jnp.sum(cited * _GROUNDING_FADE ** jnp.arange(cited.shape[1])),
     }
-    if committee.settings.detection:
+    if ensemble.settings.detection:
         losses = optax.sigmoid_binary_cross_entropy(each.seeks, targets.seeks).mean(0)
         figures["detection_loss"] = losses.sum(where=targets.present)
         right = (found.seeks > 0) == targets.seeks
         figures["detection_accuracy"] = jnp.sum(targets.present & right)
     if pack.replies is not None:
-        prefix = model.prefix(found.states, targets.span)
+        prefix = model.head.prefix(found.states, targets.span)
         figures |= _generation_sums(model, pack.replies, *prefix, keys[3])
     return {name: value.astype(jnp.float32) for name, value in figures.items()}
 

@@ -8,17 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from targ_jax.data.types import Example, Label
-from targ_jax.features.catalog import Catalog
-from targ_jax.features.packing import Packed, assign_rows, pack
-from targ_jax.features.queries import Features, Query, batch_features, make_query, stack
-from targ_jax.features.tokens import (
+from targ_jax.data.types import Example, Label, Span
+from targ_jax.encoding.packing import Packed, assign_rows, pack, stack
+from targ_jax.encoding.tokens import (
     MAX_REPLY_TOKENS,
     MAX_SOURCE_TOKENS,
     MAX_TEXT_TOKENS,
     Tokenizer,
     Tokens,
 )
+from targ_jax.retrieval.retriever import Retriever
+from targ_jax.selection.candidates import Candidates
+from targ_jax.selection.queries import Features, Query, batch_features, make_query
 from targ_jax.settings import ModelSettings
 
 _EXAMPLES_REMEMBERED = 100_000  # about 40 kB each
@@ -47,7 +48,9 @@ class Pack(NamedTuple):
     turns: Packed
     turn_texts: Any  # int[B, J]: places among `turns`
     knowledge: Packed | None  # None where the knowledge was encoded beforehand
-    factoid_texts: Any  # int[B, K, 3]: places among `knowledge`, or else among the catalog's texts
+    factoid_texts: (
+        Any  # int[B, K, 3]: places among `knowledge`, or else among the candidates' texts
+    )
     features: Features
     targets: Targets
     replies: Replies | None
@@ -68,8 +71,15 @@ class PackShape:
 class Packer:
     """Turns labelled examples into packs."""
 
-    def __init__(self, catalog: Catalog, writer: Tokenizer | None, settings: ModelSettings) -> None:
-        self.catalog = catalog
+    def __init__(
+        self,
+        retriever: Retriever,
+        candidates: Candidates,
+        writer: Tokenizer | None,
+        settings: ModelSettings,
+    ) -> None:
+        self._retriever = retriever
+        self.candidates = candidates
         self._writer = writer
         self._settings = settings
         self._query = functools.lru_cache(_EXAMPLES_REMEMBERED)(self._make_query)
@@ -108,7 +118,7 @@ class Packer:
 
     def knowledge_rows(self, examples: Sequence[Example]) -> int:
         """The rows that the examples' candidates fill."""
-        return len(_rows([self.catalog.sequences[text] for text in self._texts(examples)]))
+        return len(_rows([self.candidates.sequences[text] for text in self._texts(examples)]))
 
     def build(
         self,
@@ -123,12 +133,12 @@ class Packer:
         turns = self._turns(examples)
         places = {turn: place for place, turn in enumerate(turns)}
         turn_texts = [[places[turn] for turn in query.turns] for query in queries]
-        fields = [self.catalog.fields[query.candidates] for query in queries]
+        fields = [self.candidates.fields[query.candidates] for query in queries]
         knowledge = None
         if knowledge_rows:
             texts = self._texts(examples)
             fields = [np.searchsorted(texts, own) for own in fields]
-            sequences = [self.catalog.sequences[text] for text in texts]
+            sequences = [self.candidates.sequences[text] for text in texts]
             knowledge = pack(sequences, _rows(sequences), (knowledge_rows, MAX_TEXT_TOKENS))
         return Pack(
             turns=pack(turns, _rows(turns), (shape.turn_rows, MAX_TEXT_TOKENS)),
@@ -136,23 +146,22 @@ class Packer:
             knowledge=knowledge,
             factoid_texts=stack(fields, (size, settings.candidates, 3), np.int32),
             features=batch_features(queries, size, settings.history_turns, settings.candidates),
-            targets=self._targets([_label(example) for example in examples], queries, size),
+            targets=self._targets(examples, queries, size),
             replies=self._replies(examples, shape, rng) if rng and shape.reply_rows else None,
         )
 
-    def _targets(self, labels: Sequence[Label], queries: Sequence[Query], size: int) -> Targets:
+    def _targets(self, examples: Sequence[Example], queries: Sequence[Query], size: int) -> Targets:
         settings = self._settings
         present, seeks, has_span = np.zeros((3, size), bool)
         span = np.zeros(size, np.int32)
         grounding = np.zeros((size, settings.history_turns, settings.candidates), bool)
-        for row, (label, query) in enumerate(zip(labels, queries, strict=True)):
+        for row, (example, query) in enumerate(zip(examples, queries, strict=True)):
+            label = _label(example)
             present[row], seeks[row], has_span[row] = True, label.seeks_knowledge, bool(label.span)
             slots = query.candidates
-            if label.span:
-                extra = min(label.span.end - label.span.start, settings.max_span_factoids - 1)
-                span[row] = (
-                    slots.searchsorted(label.span.start) * settings.max_span_factoids + extra
-                )
+            if own := self._span(example):
+                first = slots.searchsorted(own.start)
+                span[row] = first * settings.max_span_factoids + own.end - own.start
             for age, cited in enumerate(label.history[::-1][: len(query.turns)]):
                 if cited:
                     grounding[row, age, : len(slots)] = (cited.start <= slots) & (
@@ -185,24 +194,30 @@ class Packer:
     def _turns(self, examples: Iterable[Example]) -> list[Tokens]:
         newest = self._settings.history_turns
         turns = (turn for example in examples for turn in example.dialogue.turns[-newest:])
-        return list(dict.fromkeys(self.catalog.read(turn).sequence for turn in turns))
+        return list(dict.fromkeys(self.candidates.read(turn).sequence for turn in turns))
 
     def _texts(self, examples: Iterable[Example]) -> list[int]:
         candidates = [slot for example in examples for slot in self._query(example).candidates]
-        return np.unique(self.catalog.fields[candidates]).tolist()
+        return np.unique(self.candidates.fields[candidates]).tolist()
 
     def _make_query(self, example: Example) -> Query:
-        settings, span = self._settings, _label(example).span
-        if span:  # a longer span is learnt as its beginning
-            span = span._replace(end=min(span.end, span.start + settings.max_span_factoids - 1))
-        turns, candidates = settings.history_turns, settings.candidates
-        return make_query(self.catalog, example.dialogue, turns, candidates, include=span)
+        settings, (found,) = self._settings, self._retriever.search([example.dialogue])
+        sizes = settings.history_turns, settings.candidates
+        return make_query(self.candidates, example.dialogue, found, *sizes, self._span(example))
+
+    def _span(self, example: Example) -> Span | None:
+        """A label that is longer than any span the head can choose is learnt as its beginning."""
+        if not (span := _label(example).span):
+            return None
+        is_clause = self.candidates.knowledge[span.start].is_clause
+        extra = self._settings.max_span_factoids - 1 if is_clause else 0
+        return Span(span.start, min(span.end, span.start + extra))
 
     def _make_reply(self, example: Example) -> tuple[Tokens, Tokens] | None:
         label, turns = _label(example), self._settings.source_turns
         if not (self._writer and label.span and label.reply):
             return None
-        source = self._writer.source(self.catalog.knowledge, label.span, example.dialogue, turns)
+        source = self._writer.source(self.candidates.knowledge, label.span, example.dialogue, turns)
         return (source, self._writer.reply(label.reply)) if source else None
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from targ_jax.data.types import Example
 from targ_jax.devices import Devices
-from targ_jax.features.packing import bucket
+from targ_jax.encoding.packing import bucket
 from targ_jax.training.packs import Pack, Packer, PackShape
 
 

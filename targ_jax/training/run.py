@@ -1,27 +1,33 @@
 """A training run, from a config and its data to a model folder."""
 
 import contextlib
+import dataclasses
 import logging
+import math
 import shutil
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from etils import epath
 from ml_collections import ConfigDict
 
 from targ_jax import devices, model_folder
-from targ_jax.config import model_settings
-from targ_jax.data.knowledge import write_knowledge
-from targ_jax.decoding.settings import Search
+from targ_jax.config import encoder_names, model_settings
+from targ_jax.encoding import hub
+from targ_jax.encoding.tokens import Tokenizer
 from targ_jax.errors import TargError
-from targ_jax.features.catalog import Catalog
-from targ_jax.features.gists import with_gists
-from targ_jax.features.tokens import Tokenizer
-from targ_jax.inference.jax_backend import JaxBackend
-from targ_jax.model import store, weights
+from targ_jax.generation.settings import Search
+from targ_jax.jax_backend import JaxBackend
+from targ_jax.jax_encoder import open_embedder
+from targ_jax.model import store
 from targ_jax.model.layers import Compute
 from targ_jax.model.targ import TargModel
+from targ_jax.reading.knowledge import write_knowledge
+from targ_jax.retrieval.retriever import TURNS, Retriever, Weights
+from targ_jax.selection.candidates import Candidates
+from targ_jax.selection.correction import encode_candidates
 from targ_jax.training import run_folder
 from targ_jax.training.checkpoints import Checkpoints
 from targ_jax.training.data import RunData
@@ -30,6 +36,7 @@ from targ_jax.training.loop import Trainer
 from targ_jax.training.packs import Packer
 from targ_jax.training.plan import Batcher, Step
 from targ_jax.training.updates import Updater
+from targ_jax.training.validation import Validator
 
 logger = logging.getLogger(__name__)
 
@@ -38,15 +45,15 @@ def train(config: ConfigDict, data: RunData, workdir: epath.Path) -> None:
     """Trains or resumes, and writes the best weights to `workdir/model`."""
     mesh = devices.Devices(config.runtime.shard_parameters)
     splits = {"train": data.train, "validation": data.validation}
-    packs = run_folder.agree(workdir, config, splits, mesh.count * config.train.accumulation_steps)
+    record = run_folder.agree(workdir, config, splits, mesh.count * config.train.accumulation_steps)
     with tempfile.TemporaryDirectory() as temporary:
-        tokenizers = Path(temporary)
-        model = starting_model(config, data, tokenizers)
-        trainer = make_trainer(config, data, model, tokenizers, mesh, packs)
+        fixed = Path(temporary)
+        model = starting_model(config, data, fixed)
+        trainer = make_trainer(config, data, model, fixed, mesh, record["packs_per_step"])
         updater, checkpoints = trainer.updater, Checkpoints(workdir / "checkpoints")
         if latest := checkpoints.latest_step():
             logger.info("Resuming from step %d of %d", latest, len(trainer.steps))
-            state = checkpoints.restore(latest, updater.abstract_state)
+            state = updater.rounded(checkpoints.restore(latest, updater.abstract_state))
         else:
             state = updater.initial_state(model)
         del model
@@ -56,28 +63,62 @@ def train(config: ConfigDict, data: RunData, workdir: epath.Path) -> None:
         if checkpoints.best_step() != len(trainer.steps):
             state = checkpoints.restore(checkpoints.best_step(), updater.abstract_state)
         checkpoints.close()
-        model = updater.rebuild(mesh.fetch(state.parameters()))
-        if devices.is_leader():
-            with model_folder.writing(workdir / "model") as folder:
-                shutil.copytree(tokenizers, folder, dirs_exist_ok=True)
+        model = updater.fetch(state)
+        chooses = "best" in (config.reply.selector, (record["exported"] or {}).get("selector"))
+        favoured = chooses and trainer.validator.favours(model)
+        if config.reply.selector == "best" and not favoured:
+            logger.info("No dialogues show the head to do better, so the search will select alone")
+        near_miss = trainer.validator.near_miss()
+        if not devices.is_leader():
+            return
+
+        def manifest(reply: dict[str, Any]) -> model_folder.Manifest:
+            written = _manifest(config, ConfigDict(reply), data, model, fixed, favoured)
+            return dataclasses.replace(written, near_miss=near_miss)
+
+        reply, target = record["config"]["reply"], workdir / "model"
+        if record["exported"] and (target / model_folder.MANIFEST).exists():
+            _update(target, manifest(reply | record["exported"]), manifest(reply))
+        else:
+            with model_folder.writing(target) as folder:
+                shutil.copytree(fixed, folder, dirs_exist_ok=True)
                 write_knowledge(data.train.knowledge, folder / model_folder.KNOWLEDGE)
-                store.save(model, _manifest(config, data, model, folder), folder)
+                store.save(model, manifest(reply), folder)
+        run_folder.write_record(workdir, record | {"exported": reply})
+
+
+def _update(folder: epath.Path, old: model_folder.Manifest, new: model_folder.Manifest) -> None:
+    """Changes in a written model only what the config has changed, since its owner may edit it."""
+    if changes := {name: value for name, value in vars(new).items() if value != vars(old)[name]}:
+        dataclasses.replace(model_folder.Manifest.read(folder), **changes).write(folder)
 
 
 def _manifest(
-    config: ConfigDict, data: RunData, model: TargModel, tokenizers: Path
+    config: ConfigDict,
+    reply: ConfigDict,
+    data: RunData,
+    model: TargModel,
+    fixed: Path,
+    favoured: bool,
 ) -> model_folder.Manifest:
-    reply, search = config.reply, None
+    search, selects = None, favoured if reply.selector == "best" else reply.selector == "head"
     if model.generator:
-        writer = Tokenizer(tokenizers / model_folder.GENERATOR)
-        vocabulary = _vocabulary(config, data, writer, model.generator.config.vocab_size)
+        writer = Tokenizer(fixed / model_folder.GENERATOR)
+        vocabulary = _vocabulary(
+            config, data, writer, reply.common_tokens, model.generator.config.vocab_size
+        )
         search = Search(reply.beams, reply.max_tokens, reply.length_penalty, vocabulary=vocabulary)
-    return model_folder.Manifest(model.head.committee.settings, search, reply.detection_threshold)
+    thresholds = reply.detection_threshold, reply.seeking_threshold
+    return model_folder.Manifest(
+        model.head.ensemble.settings, search, *thresholds, head_selects=selects
+    )
 
 
-def _vocabulary(config: ConfigDict, data: RunData, writer: Tokenizer, size: int) -> tuple[int, ...]:
+def _vocabulary(
+    config: ConfigDict, data: RunData, writer: Tokenizer, common: int, size: int
+) -> tuple[int, ...]:
     """The commonest tokens, which BART lists first, and all that the model has learnt to write."""
-    tokens = set(range(min(config.reply.common_tokens, size)))
+    tokens = set(range(min(common, size)))
     for example in data.train.examples:
         tokens.update(writer.reply(example.label.reply) if example.label else ())
     if config.init_from and (search := model_folder.Manifest.read(config.init_from).search):
@@ -85,28 +126,31 @@ def _vocabulary(config: ConfigDict, data: RunData, writer: Tokenizer, size: int)
     return tuple(sorted(tokens))
 
 
-def starting_model(config: ConfigDict, data: RunData, tokenizers: Path) -> TargModel:
-    """The model before any step. Its tokenizers are saved as they will lie in a model folder."""
+def starting_model(config: ConfigDict, data: RunData, fixed: Path) -> TargModel:
+    """The model before any step. The parts of its folder that are not trained go in `fixed`."""
     runtime = config.runtime
     compute = Compute(devices.product_dtype(runtime.dtype), config.train.dropout, runtime.remat)
     if config.init_from:
         with model_folder.reading(config.init_from) as folder:
-            model = store.load(folder, model_folder.Manifest.read(folder), compute)
-            _save_tokenizers(model, folder / model_folder.TURN_ENCODER, tokenizers)
+            manifest = model_folder.Manifest.read(folder)
+            model = store.load(folder, manifest, compute)
+            weights, lasts = model_folder.search_weights(folder), folder == Path(config.init_from)
+            _save_search(folder / manifest.search_encoder, weights, fixed, link=lasts)
+            _save_tokenizers(model, folder / model_folder.TURN_ENCODER, fixed)
             if model.generator:
-                _save_tokenizer(
-                    folder / model_folder.GENERATOR, tokenizers / model_folder.GENERATOR
-                )
+                _save_tokenizer(folder / model_folder.GENERATOR, fixed / model_folder.GENERATOR)
     else:
-        folder, pretrained = weights.resolve(config.encoder), config.pretrained_encoder
+        folder, searcher = map(hub.resolve, encoder_names(config))
+        _save_search(searcher, Weights.read(), fixed)
+        pretrained = config.pretrained_encoder
         settings = model_settings(config)
         model = store.create(settings, folder, compute, pretrained=pretrained, seed=config.seed)
-        _save_tokenizers(model, folder, tokenizers)
+        _save_tokenizers(model, folder, fixed)
     has_replies = any(e.label and e.label.span and e.label.reply for e in data.train.examples)
     if config.generator and config.train.joint_epochs and has_replies and not model.generator:
-        folder = weights.resolve(config.generator)
+        folder = hub.resolve(config.generator, is_encoder=False)
         model = store.with_generator(model, folder, compute, config.seed)
-        _save_tokenizer(folder, tokenizers / model_folder.GENERATOR)
+        _save_tokenizer(folder, fixed / model_folder.GENERATOR)
     return model
 
 
@@ -114,40 +158,54 @@ def make_trainer(
     config: ConfigDict,
     data: RunData,
     model: TargModel,
-    tokenizers: Path,
+    fixed: Path,
     mesh: devices.Devices,
     packs_per_step: int,
 ) -> Trainer:
     """Plans every step, and encodes the knowledge if training will not change its encodings."""
-    settings, train = model.head.committee.settings, config.train
+    settings, train = model.head.ensemble.settings, config.train
     embeddings = np.asarray(model.turn_encoder.embed_tokens.weight[...])
-    reader = Tokenizer(tokenizers / model_folder.TURN_ENCODER)
-    writer = Tokenizer(tokenizers / model_folder.GENERATOR) if model.generator else None
-    catalog = Catalog(data.train.knowledge, reader, embeddings)
-    packer = Packer(catalog, writer, settings)
+    reader = Tokenizer(fixed / model_folder.TURN_ENCODER)
+    writer = Tokenizer(fixed / model_folder.GENERATOR) if model.generator else None
+    candidates = Candidates(data.train.knowledge, reader, embeddings)
+    embedder = open_embedder(fixed / model_folder.SEARCH_ENCODER, mesh, config.runtime.dtype)
+    retriever = Retriever(data.train.knowledge, embedder, model_folder.search_weights(fixed))
+    packer = Packer(retriever, candidates, writer, settings)
 
     epochs = list(training_epochs(config, data.train))
     if not epochs[0]:
         raise TargError("config.train.knowledge_examples is 0, and there are no dialogues either")
+    validation = shuffle(data.validation.examples, np.random.default_rng(config.seed))
+    validation = validation[: train.validation_examples]
+    # Hosts must encode together, but each searches only for its own share of a batch.
+    dialogues = [example.dialogue for examples in (*epochs, validation) for example in examples]
+    embedder.encoder.turn_limit = math.inf
+    embedder.turns([turn.text for dialogue in dialogues for turn in dialogue.turns[-TURNS:]])
     shape = packer.measure(epochs[0], train.device_batch_size)
     batcher = Batcher(packer, shape, mesh, packs_per_step, config.seed)
     steps: list[Step] = []
     for number, examples in enumerate(epochs):
         steps += batcher.plan(examples, generates=number >= train.selection_epochs)
-    validation = shuffle(data.validation.examples, np.random.default_rng(config.seed))
-    validation_steps = batcher.plan(validation[: train.validation_examples], generates=True)
+    validation_steps = batcher.plan(validation, generates=True)
+    validator = Validator(validation, retriever, candidates, mesh, config.reply)
 
     updater = Updater(model, config, mesh, len(steps), sum(step.generates for step in steps))
     encodings = None
     if not settings.shared_encoder:
-        selector_only = TargModel(model.head, model.turn_encoder, model.knowledge_encoder, None)
-        vectors = JaxBackend(selector_only, mesh).encode_knowledge(catalog.sequences)
-        encodings = mesh.put(with_gists(vectors, catalog), mesh.replicated)
-    return Trainer(config, updater, batcher, steps, validation_steps, encodings)
+        backend = JaxBackend(model.without_generator(), mesh)
+        encodings = mesh.put(encode_candidates(backend, candidates, settings), mesh.replicated)
+    return Trainer(config, updater, batcher, steps, validation_steps, validator, encodings)
+
+
+def _save_search(encoder: Path, weights: Weights, target: Path, link: bool = True) -> None:
+    hub.copy_encoder(encoder, target / model_folder.SEARCH_ENCODER, link)
+    _save_tokenizer(encoder, target / model_folder.SEARCH_ENCODER)
+    weights.write(target / model_folder.SEARCH_WEIGHTS)
 
 
 def _save_tokenizers(model: TargModel, encoder: Path, target: Path) -> None:
     _save_tokenizer(encoder, target / model_folder.TURN_ENCODER)
+    model.turn_encoder.recipe.write(target / model_folder.TURN_ENCODER, model.turn_encoder.width)
     if model.knowledge_encoder:
         shutil.copytree(target / model_folder.TURN_ENCODER, target / model_folder.KNOWLEDGE_ENCODER)
 

@@ -11,15 +11,26 @@ import filelock
 from etils import epath
 from ml_collections import ConfigDict
 
-from targ_jax import atomic
-from targ_jax.config import flatten
+from targ_jax import atomic, migration
+from targ_jax.config import encoder_names, flatten
+from targ_jax.data.benchmarks import SAMPLE_DIR
 from targ_jax.data.types import Split
 from targ_jax.devices import is_leader
 from targ_jax.errors import TargError
 from targ_jax.model_folder import is_remote
 
 # These change nothing that is learnt. Data is compared by its contents, wherever it now lies.
-_FREE_FIELDS = ("name", "data_dir", "knowledge", "dialogues", "eval_splits", "reply.", "runtime.")
+_FREE_FIELDS = (
+    "name",
+    "data_dir",
+    "knowledge",
+    "dialogues",
+    "strict",
+    "eval_splits",
+    "reply.",
+    "runtime.",
+)
+_RECORD = "config.json"
 _METRICS = "metrics.jsonl"
 _SECONDS_BETWEEN_WRITES = 5
 
@@ -27,6 +38,7 @@ _SECONDS_BETWEEN_WRITES = 5
 @contextlib.contextmanager
 def occupy(workdir: epath.Path) -> Iterator[None]:
     """Keeps other runs out. The system frees the lock when its holder dies, even by `kill -9`."""
+    _refuse_foreign(workdir)
     with contextlib.ExitStack() as held:
         if is_leader() and not is_remote(workdir):
             workdir.mkdir(parents=True, exist_ok=True)
@@ -39,23 +51,33 @@ def occupy(workdir: epath.Path) -> Iterator[None]:
         yield
 
 
-def agree(workdir: epath.Path, config: ConfigDict, data: Mapping[str, Split], packs: int) -> int:
-    """Records a new run's settings, or checks a resumed run's against the record.
+def agree(
+    workdir: epath.Path, config: ConfigDict, data: Mapping[str, Split], packs: int
+) -> dict[str, Any]:
+    """Records a new run's settings, or checks a resumed run's against the record, and gives that.
 
-    Returns the packs in a step: `packs` for a new run, and the recorded number for a resumed one,
-    so that it learns the same on any number of devices.
+    Its `packs_per_step` is `packs` for a new run, and stays so that a resumed one learns the same
+    on any number of devices. Its `exported` is the `reply` settings that `model/` was written with.
     """
-    path = workdir / "config.json"
-    record = {"config": json.loads(config.to_json()), "packs_per_step": packs}
-    record["data"] = {name: _digest(split) for name, split in data.items()}
-    checkpoints = workdir / "checkpoints"
-    if path.exists() and any(step.name.isdigit() for step in checkpoints.glob("*")):
-        before = json.loads(path.read_text())
+    settings = json.loads(config.to_json())
+    settings["encoder"], settings["search_encoder"] = encoder_names(config)
+    digests = {name: _digest(split) for name, split in data.items()}
+    record = {"format_version": migration.FORMAT_VERSION, "config": settings, "data": digests}
+    record |= {"packs_per_step": packs, "exported": None}
+    if any(step.name.isdigit() for step in (workdir / "checkpoints").glob("*")):
+        is_sample = config.data_dir == str(SAMPLE_DIR)
+        has_passages = any(factoid.headings for factoid in data["train"].knowledge)
+        stored = json.loads((workdir / _RECORD).read_text())
+        before = migration.run_record(stored, is_sample or has_passages)
         _refuse_changes(workdir, before, record)
-        record["packs_per_step"] = before["packs_per_step"]
+        record |= {name: before[name] for name in ("packs_per_step", "exported")}
+    write_record(workdir, record)
+    return record
+
+
+def write_record(workdir: epath.Path, record: dict[str, Any]) -> None:
     if is_leader():
-        atomic.write_text(path, json.dumps(record, indent=2) + "\n")
-    return record["packs_per_step"]
+        atomic.write_text(workdir / _RECORD, json.dumps(record, indent=2) + "\n")
 
 
 def read_metrics(workdir: epath.Path) -> list[dict[str, Any]]:
@@ -95,6 +117,14 @@ class MetricsLog:
             self._board.close()
 
 
+def _refuse_foreign(workdir: epath.Path) -> None:
+    """A run would overwrite files of the user's that have its names."""
+    if workdir.exists() and any(not path.name.startswith(".") for path in workdir.iterdir()):
+        record = workdir / _RECORD
+        if not (record.exists() and b'"packs_per_step"' in record.read_bytes()):
+            raise TargError(f"{workdir}: is not empty, and not a run; choose another --workdir")
+
+
 def _refuse_changes(workdir: epath.Path, before: dict[str, Any], now: dict[str, Any]) -> None:
     advice = "to start afresh, choose another --workdir"
     old, new = flatten(before["config"]), flatten(now["config"])
@@ -105,7 +135,7 @@ def _refuse_changes(workdir: epath.Path, before: dict[str, Any], now: dict[str, 
                 f"not {new[field]!r}; {advice}"
             )
     for name, digest in now["data"].items():
-        if before["data"][name] != digest:
+        if before["data"].get(name, digest) != digest:
             fields = "knowledge or config.dialogues" if new["dataset"] == "custom" else "data_dir"
             raise TargError(
                 f"{workdir}: started with other {name} data in config.{fields}; {advice}"

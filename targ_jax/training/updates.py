@@ -28,7 +28,7 @@ _GENERATOR_MATRIX = re.compile(r"generator\..*(_proj|fc1|fc2|embed_tokens)\.weig
 
 
 class State(NamedTuple):
-    """All that a checkpoint holds. Parameters are in groups that each have an optimiser."""
+    """A checkpoint holds all but `rounded`. Each group of parameters has its own optimiser."""
 
     step: jax.Array
     frozen: Parameters
@@ -81,6 +81,15 @@ class Updater:
         parameters = self._devices.put(parameters, self._devices.for_parameters(parameters))
         return jax.jit(self._initial, out_shardings=self.shardings)(parameters)
 
+    def rounded(self, state: State) -> State:
+        """A restored state, with its rounded copies made for this run's precision."""
+        make = jax.jit(self._round, out_shardings=self.shardings.rounded)
+        return state._replace(rounded=make(state.frozen))
+
+    def fetch(self, state: State) -> TargModel:
+        """The model, with its parameters on the host. All hosts must call it together."""
+        return self.rebuild(self._devices.fetch(state.parameters()))
+
     def means(self, tally: Tally) -> dict[str, Any]:
         return objective.means(*tally, self._train.selection_weight, self._train.grounding_weight)
 
@@ -132,12 +141,14 @@ class Updater:
         }
         frozen = trained.pop("frozen")
         optimisers = {name: self._optimiser(name).init(group) for name, group in trained.items()}
-        rounded = {
+        return State(jnp.zeros((), jnp.int32), frozen, self._round(frozen), trained, optimisers)
+
+    def _round(self, frozen: Parameters) -> Parameters:
+        return {
             name: x.astype(self._dtype)
             for name, x in frozen.items()
             if x.dtype != self._dtype and _GENERATOR_MATRIX.fullmatch(name)
         }
-        return State(jnp.zeros((), jnp.int32), frozen, rounded, trained, optimisers)
 
     def _optimiser(self, group: str) -> optax.GradientTransformation:
         def decays(parameters: Parameters) -> dict[str, bool]:

@@ -1,7 +1,11 @@
+import shutil
+
 import numpy as np
 import pytest
 
 from benchmarks import ablation, robustness
+from benchmarks.own.__main__ import main as compare
+from benchmarks.own.sets import SMALL, calibration_error
 from targ_jax.data.benchmarks import SAMPLE_DIR
 from targ_jax.data.types import Turn
 
@@ -21,6 +25,23 @@ def test_the_ablation_has_a_row_for_each_variant(document_run, tmp_path, capsys)
     assert first.startswith("| default |")
     assert first.endswith("| +0.0 (+0.0 to +0.0) |")
     assert second.startswith("| no_attention |")
+
+
+def test_calibration_error_weighs_each_bin_by_its_size():
+    confidences, hits = np.array([0.95, 0.95, 0.95, 0.15]), np.array([1, 1, 0, 0])
+    assert calibration_error(confidences, hits) == pytest.approx((0.85 + 0.15) / 4)
+
+
+@pytest.mark.slow
+def test_the_search_is_scored_beside_its_peers(tiny, tmp_path, capsys):
+    pytest.importorskip("sentence_transformers")
+    for name in ("vet", "shop"):
+        shutil.copytree(SMALL / name, tmp_path / name)
+    compare([f"--sets={tmp_path}", f"--encoder={tiny}/bert", f"--peer_encoder={tiny}/bert"])
+    rows = [line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines()[2:]]
+    first = {row[0]: float(row[1]) for row in rows}
+    assert len(first) == 8
+    assert first["targ-jax"] > first["sentence-transformers, bert"]  # whose weights are random
 
 
 def test_a_mangled_turn_has_no_case_punctuation_or_digits():

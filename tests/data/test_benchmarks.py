@@ -1,3 +1,4 @@
+import shutil
 import signal
 import subprocess
 import sys
@@ -67,16 +68,23 @@ def test_splits_and_their_references_are_found(dstc9_dir, doc2dial_dir):
     assert [e.label for e in benchmarks.read_inputs(doc2dial_dir, "train").examples] == [None] * 5
 
 
-def test_mistakes_are_named(dstc9_dir, cache):
+def test_mistakes_are_named(dstc9_dir):
     with pytest.raises(TargError, match="holds neither"):
         benchmarks.detect(dstc9_dir / "data")
     with pytest.raises(TargError, match="unknown dataset 'dstc'"):
         benchmarks.load_split("dstc", dstc9_dir, "val")
     with pytest.raises(TargError, match=r"data/dev/logs.json: No such file"):
         benchmarks.load_split("dstc9", dstc9_dir, "dev")
+
+
+def test_a_damaged_or_unusable_cache_changes_nothing(dstc9_dir, cache):
+    expected = benchmarks.load_split("dstc9", dstc9_dir, "val")
+    for file in cache.glob("tfds/*/*/*/*.array_record*"):
+        file.write_bytes(file.read_bytes()[:100])
+    assert benchmarks.load_split("dstc9", dstc9_dir, "val") == expected
+    shutil.rmtree(cache)
     cache.write_text("a file, not a folder")
-    with pytest.raises(TargError, match="TARG_CACHE"):
-        benchmarks.load_split("dstc9", dstc9_dir, "val")
+    assert benchmarks.load_split("dstc9", dstc9_dir, "val") == expected
 
 
 def test_the_sample_validates_on_unseen_wording():

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from targ_jax.data.messages import as_dialogue, read_dialogues
-from targ_jax.data.types import Dialogue, Factoid, Label, Span, Turn
+from targ_jax.data.types import Dialogue, Factoid, Label, Span, Turn, by_dialogue
 from targ_jax.errors import TargError
 
 KNOWLEDGE = (Factoid("Dogs only.", "faq", "faq.csv, row 2", question="Pets?"),)
@@ -79,6 +79,31 @@ def test_each_reply_is_an_example_whose_grounding_is_given_unknown_or_none(tmp_p
         ("2_6", 4, Label(True, None, "No.", (None, pets, pets, None))),
         ("2_8", 6, Label(False)),
     ]
+
+
+def test_openais_form_is_read(tmp_path):
+    calls = [
+        {"role": "assistant", "tool_calls": [{"id": "1"}]},
+        {"role": "function", "content": "7"},
+    ]
+    parts = [{"type": "image_url", "image_url": {}}, {"type": "text", "text": "And this?"}]
+    (example,) = read(
+        tmp_path,
+        [user("Hi"), *calls, assistant("Go away.", weight=0), user(parts), assistant("Yes.")],
+    )
+    assert [turn.text for turn in example.dialogue.turns] == ["Hi", "Go away.", "And this?"]
+
+
+def test_each_citation_is_learnt_and_dialogues_that_open_alike_stay_apart(tmp_path):
+    first = [
+        user("Hi"),
+        assistant("Yes.", grounding=["Pets?", "Dogs only."]),
+        user("So?"),
+        assistant("No."),
+    ]
+    examples = read(tmp_path, first)
+    assert [example.label.span for example in examples] == [Span(0, 0), Span(0, 0), None]
+    assert list(map(len, by_dialogue(examples * 3))) == [3, 3, 3]
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,9 @@ import optax
 import pytest
 from flax import nnx
 
+from targ_jax.encoding.hub import resolve
 from targ_jax.model.transformer import Compute
-from targ_jax.model.weights import load_bart, resolve, save_bart
+from targ_jax.model.weights import load_bart, save_bart
 from tests.model.parity import assert_close, assert_same_gradients, packed, padded, run
 from tests.tiny_models import write_tiny_bart
 

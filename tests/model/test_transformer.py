@@ -4,7 +4,7 @@ import pytest
 from flax import nnx
 
 from targ_jax.model.transformer import Compute
-from targ_jax.model.weights import load_encoder, resolve, save_encoder
+from targ_jax.model.weights import load_encoder, save_encoder
 from tests.model.parity import assert_close, assert_same_gradients, packed, padded, run
 from tests.tiny_models import write_tiny_bert
 
@@ -71,18 +71,3 @@ def test_dropout_follows_its_key_under_vmap(folder):
     )
     assert_close(states[0], states[1])
     assert np.abs(states[0] - states[2]).mean() > 0.1
-
-
-@pytest.mark.slow
-def test_real_minilm_equals_pytorch():
-    torch = pytest.importorskip("torch")
-    from transformers import AutoModel, AutoTokenizer
-
-    folder = resolve("sentence-transformers/all-MiniLM-L6-v2")
-    texts = ["Can I bring my dog to the guest house?", "Is there parking?"]
-    inputs = AutoTokenizer.from_pretrained(folder)(texts, padding=True, return_tensors="pt")
-    with torch.no_grad():
-        theirs = AutoModel.from_pretrained(folder)(**inputs).last_hidden_state.numpy()
-    ids, mask = inputs.input_ids.numpy(), inputs.attention_mask.numpy()
-    ours = run(hidden, load_encoder(folder, Compute()), ids, np.indices(ids.shape)[1], mask)
-    assert np.abs(ours - theirs)[mask > 0].max() < 1e-4

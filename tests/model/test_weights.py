@@ -1,14 +1,20 @@
-import huggingface_hub.constants
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from flax import nnx
 
+from targ_jax.encoding.hub import read_tensors, resolve
 from targ_jax.errors import TargError
 from targ_jax.model import weights
 from targ_jax.model.transformer import Compute, Linear
-from targ_jax.model.weights import load_bart, load_encoder, read_tensors, resolve, tensors
-from tests.tiny_models import WIDTH, write_tiny_bart, write_tiny_bert
+from targ_jax.model.weights import load_bart, load_encoder, tensors
+from tests.tiny_models import (
+    WIDTH,
+    write_tiny_bart,
+    write_tiny_bert,
+    write_tiny_modernbert,
+    write_tiny_roberta,
+)
 
 
 def assert_same_weights(ours, theirs):
@@ -24,6 +30,8 @@ def rewrite(folder, change):
     ("write", "load", "save", "stock_class"),
     [
         (write_tiny_bert, load_encoder, weights.save_encoder, "AutoModel"),
+        (write_tiny_modernbert, load_encoder, weights.save_encoder, "AutoModel"),
+        (write_tiny_roberta, load_encoder, weights.save_encoder, "AutoModel"),
         (write_tiny_bart, load_encoder, weights.save_encoder, "BartEncoder"),
         (write_tiny_bart, load_bart, weights.save_bart, "BartForConditionalGeneration"),
     ],
@@ -126,15 +134,3 @@ def test_fill_inverts_tensors():
     assert set(tensors(built)) == {"0.weight", "0.bias"}
     weights.fill(abstract, tensors(built), "here")
     assert_same_weights(abstract, built)
-
-
-def test_a_hub_name_is_answered_from_the_cache_or_explained(tmp_path, monkeypatch):
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
-    with pytest.raises(TargError, match=r"someone/tiny: not a folder.*local copy"):
-        resolve("someone/tiny")
-    repository, commit = tmp_path / "models--someone--tiny", "0" * 40
-    snapshot = write_tiny_bert(repository / "snapshots" / commit)
-    (repository / "refs").mkdir()
-    (repository / "refs" / "main").write_text(commit)
-    assert resolve("someone/tiny") == snapshot

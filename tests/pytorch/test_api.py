@@ -6,8 +6,10 @@ import transformers
 
 import targ_jax
 from targ_jax.data.benchmarks import SAMPLE_DIR, read_inputs
+from targ_jax.encoding.recipe import Recipe
 from targ_jax.main import main
 from tests.runs import assert_same_weights, finish, start
+from tests.tiny_models import WIDTH, write_tiny_modernbert
 
 pytest.importorskip("torch")
 
@@ -29,7 +31,9 @@ def assert_frameworks_agree(folder, split, beams):
         bot.detection_threshold = 0
         tokens.append([])
         # A random generator never finishes a reply, so compare its tokens as well as the quotation.
-        bot.writer._with_best = lambda reply, _, beams: tokens[-1].append(beams.tolist()) or reply
+        bot.generator._with_best = lambda reply, _, beams: (
+            tokens[-1].append(beams.tolist()) or reply
+        )
         answers.append(bot.respond_all([example.dialogue for example in split.examples]))
     assert tokens[0]
     assert tokens[0] == tokens[1]
@@ -52,7 +56,8 @@ def test_a_document_model_answers_alike(document_run, tiny, tmp_path):
 @pytest.mark.slow
 def test_the_paper_variant_in_bfloat16_answers_alike(document_run, tiny, tmp_path):
     run = document_run.but(
-        {"encoder": tiny / "bart", "runtime.dtype": "bfloat16"}, tmp_path / "run"
+        {"encoder": tiny / "bart", "search_encoder": tiny / "bert", "runtime.dtype": "bfloat16"},
+        tmp_path / "run",
     )
     run.config_file += ":paper"
     split = read_inputs(tiny / "doc2dial", "validation")
@@ -64,6 +69,7 @@ def test_the_paper_variant_in_bfloat16_answers_alike(document_run, tiny, tmp_pat
     [
         ("turn_encoder", "AutoModel"),
         ("knowledge_encoder", "AutoModel"),
+        ("search_encoder", "AutoModel"),
         ("generator", "AutoModelForSeq2SeqLM"),
     ],
 )
@@ -85,6 +91,37 @@ def test_a_pytorch_folder_converts_back_exactly(faq_run, tmp_path):
         targ_jax.Targ.load(f).respond("Pets?") for f in (faq_run.model, tmp_path / "torch")
     )
     assert before == after
+
+
+def test_without_a_model_it_answers_and_saves_as_jax_does(tmp_path):
+    knowledge, turns = read_inputs(SAMPLE_DIR, "val").knowledge, ["Heron Lodge?", "Yes.", "Pets?"]
+    encoder = write_tiny_modernbert(tmp_path / "encoder")
+    Recipe("cls", "q: ", "p: ").write(encoder, WIDTH)
+    theirs = pytorch.Targ.load(knowledge=knowledge, encoder=encoder)
+    theirs.save(tmp_path / "saved")
+    assert main(["export", f"--model={tmp_path}/saved", f"--output={tmp_path}/back"]) == 0
+    ours = targ_jax.Targ.load(knowledge=knowledge, encoder=encoder, dtype="float32").respond(turns)
+    assert targ_jax.Targ.load(tmp_path / "back", dtype="float32").respond(turns) == ours
+    assert theirs.respond(turns).evidence[0].source == ours.evidence[0].source
+    assert theirs.respond(turns).confidence == pytest.approx(ours.confidence, abs=0.01)
+
+
+def test_a_model_saved_with_other_knowledge_remembers_what_its_head_knows(faq_run, tmp_path):
+    own = [targ_jax.Factoid("Stripes.", "zoo", "zoo.csv", "Zebras?")]
+    pytorch.Targ.load(faq_run.model, own).save(tmp_path)
+    assert targ_jax.Targ.load(tmp_path, generate=False).respond("Pets?").seeks_knowledge is None
+    known = targ_jax.Targ.load(tmp_path, faq_run.model / "knowledge.jsonl", generate=False)
+    assert known.respond("Pets?").seeks_knowledge is not None
+
+
+def test_it_imports_no_jax(tiny):
+    script = (
+        "import sys; from targ_jax.pytorch import Targ;"
+        "Targ.load(knowledge=sys.argv[1], encoder=sys.argv[2]).respond('Pets?');"
+        "print('jax' in sys.modules)"
+    )
+    output, _ = finish(start("-c", script, SAMPLE_DIR / "data/knowledge.json", tiny / "bert"))
+    assert output.strip() == "False"
 
 
 def test_it_runs_where_jax_cannot_be_imported(faq_run):

@@ -28,7 +28,7 @@ def test_an_error_shows_dialogue_gold_and_prediction():
 
     assert dialogue == "Dialogue 0|user| Can I bring my dog?"
     assert gold == "Gold|Seeks knowledge|pets|Dogs are welcome.|row 2"
-    assert "seeks knowledge 90.0%, this passage 75.0%|taxi|Cash only.|row 3" in prediction
+    assert "confidence 90.0%, this passage 75.0%|taxi|Cash only.|row 3" in prediction
     assert case.find("details/svg") is not None
 
 

@@ -10,10 +10,9 @@ import jax
 import numpy as np
 import pytest
 
-from targ_jax import Targ
-from targ_jax.decoding.settings import Search
-from targ_jax.inference import jax_backend
-from targ_jax.inference.backend import Prompts
+from targ_jax import Targ, jax_backend
+from targ_jax.backend import Prompts
+from targ_jax.generation.settings import Search
 from targ_jax.main import EXIT_INTERRUPTED, main
 from targ_jax.model.targ import split
 from tests.runs import TinyRun, assert_same_weights, finish, start
@@ -30,7 +29,7 @@ def test_steps_lower_for_accelerators_without_callbacks(document_run, platform):
     fields = {"runtime.dtype": "bfloat16", "runtime.remat": True}
     trainer, model = make_trainer(document_run.but(fields).config, packs=2)
     batch = trainer.batcher.batch(trainer.steps[0], 1, with_knowledge=False)
-    parameters, rebuild = split(model)
+    parameters, rebuild = split(model.generator)
     write = jax.jit(lambda p, prompts: jax_backend.write(rebuild(p), prompts, Search()))
     source = np.zeros((2, 8), np.int32)
     prompts = Prompts(source, np.zeros((2, 6, 32), np.float32), np.ones((2, 14), bool), source)

@@ -33,8 +33,8 @@ def test_the_generation_gradient_reaches_the_selector(document_run, shared_encod
     gradients = jax.jit(jax.grad(generation))(parameters)
     for name in [
         "head.bridge.convolution.weight",
-        "head.committee.members.interaction.v_f.weight",
-        "head.committee.members.attention.kinds.bilinear.w_b.weight",
+        "head.ensemble.members.interaction.v_f.weight",
+        "head.ensemble.members.attention.kinds.bilinear.w_b.weight",
         "turn_encoder.layers.0.fc1.weight",
     ]:
         assert np.abs(gradients[name]).max() > 0, name

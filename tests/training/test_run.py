@@ -8,11 +8,17 @@ import signal
 import filelock
 import orbax.checkpoint as ocp
 import pytest
+from safetensors.numpy import load_file
 from tensorboardX.proto.event_pb2 import Event
 
 from targ_jax import Targ
+from targ_jax.data.benchmarks import SAMPLE_DIR
+from targ_jax.data.dstc9 import read_split
+from targ_jax.evaluation.headline import score_replies
 from targ_jax.main import EXIT_INTERRUPTED, main
+from targ_jax.model_folder import Manifest
 from targ_jax.training.loop import Trainer
+from targ_jax.training.validation import Validator
 from tests.runs import TinyRun, assert_same_weights
 
 
@@ -85,8 +91,32 @@ def test_the_best_checkpoint_is_kept_and_shipped(fresh, monkeypatch, tmp_path):
     best, latest = fresh.train().checkpoints()
     assert (best, latest) == (len(fresh.metrics()) // 4, len(fresh.metrics()))
     saved = ocp.StandardCheckpointer().restore(fresh.workdir / f"checkpoints/{best}/default")
-    shipped = Targ.load(fresh.model).backend._parameters
-    assert (shipped["head.markers"] == saved["trained"]["head"]["head.markers"]).all()
+    shipped = load_file(fresh.model / "head.safetensors")
+    assert (shipped["markers"] == saved["trained"]["head"]["head.markers"]).all()
+
+
+def test_validation_finds_what_predict_does(faq_run, tmp_path):
+    """With so short a shortlist, slipping the label into it would show."""
+    fields = {"model.candidates": 2, "generator": "", "train.knowledge_examples": 0}
+    run = faq_run.but(fields, tmp_path).train()
+    split = read_split(SAMPLE_DIR, "val", labelled=True)
+    replies = Targ.load(run.model, dtype="float32").predict([e.dialogue for e in split.examples])
+    (record,) = run.metrics("validation")
+    assert record["span_accuracy"] == pytest.approx(score_replies(split, replies)["r@1"])
+    right = [
+        r.grounded == e.label.seeks_knowledge for r, e in zip(replies, split.examples, strict=True)
+    ]
+    assert record["detection_accuracy"] == pytest.approx(sum(right) / len(right))
+
+
+@pytest.mark.parametrize(("head", "selects"), [(0.4, False), (0.6, True)])
+def test_a_head_selects_only_if_it_beats_the_search(finished, monkeypatch, head, selects):
+    def accuracies(self, model):
+        return {"span_accuracy": head if model else 0.5, "detection_accuracy": 1}
+
+    monkeypatch.setattr(Validator, "accuracies", accuracies)
+    bot = Targ.load(finished.but({"reply.selector": "best"}).train().model)
+    assert ("topic" not in bot.respond("Who can join?").attention.weights) == selects
 
 
 def test_a_loss_that_is_not_finite_is_never_saved(document_run, fresh, monkeypatch, capsys):
@@ -106,6 +136,8 @@ def test_a_full_disk_leaves_the_model_whole(document_run, finished, monkeypatch,
         raise OSError(errno.ENOSPC, "No space left on device", str(path))
 
     monkeypatch.setattr("targ_jax.model.weights.write_tensors", full)
+    record = finished.workdir / "config.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"exported": None}))
     assert "No space left" in refusal(finished, capsys)
     assert_same_weights(document_run.model, finished.model)
 
@@ -121,6 +153,33 @@ def test_data_is_known_by_its_contents(finished, tiny, tmp_path, capsys):
     file = tmp_path / "moved/doc2dial_dial_train.json"
     file.write_text(file.read_text().replace("Yes, I do.", "No, I don't."))
     assert "other train data in config.data_dir" in refusal(moved, capsys)
+
+
+def test_a_folder_of_other_things_is_refused(fresh, capsys):
+    fresh.workdir.mkdir()
+    (fresh.workdir / "config.json").write_text("mine")
+    assert "not empty, and not a run" in refusal(fresh, capsys)
+    assert [path.read_text() for path in fresh.workdir.iterdir()] == ["mine"]
+
+
+def test_running_again_keeps_edits_and_applies_new_settings(finished):
+    (finished.model / "vocabulary.json").unlink()
+    (manifest := finished.model / "targ.json").chmod(0o600)
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"seeking_threshold": 0.9}))
+    stored = Manifest.read(finished.but({"reply.detection_threshold": 0.1}).train().model)
+    assert (stored.detection_threshold, stored.seeking_threshold) == (0.1, 0.9)
+    assert not stored.search.vocabulary
+    assert manifest.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_copied_checkpoint_is_kept_and_another_precision_resumes(fresh, monkeypatch, capsys):
+    at_step(monkeypatch, 5, lambda _: signal.raise_signal(signal.SIGTERM))
+    run = fresh.but({"train.frozen": "generator.encoder."})
+    assert main(run.arguments) == EXIT_INTERRUPTED
+    for number in (1, 500):
+        shutil.copytree(run.workdir / "checkpoints/5", run.workdir / f"checkpoints/{number}")
+    assert {1, 500} < set(run.but({"runtime.dtype": "bfloat16"}).train().checkpoints())
+    assert "Resuming from step 5 " in capsys.readouterr().err
 
 
 def test_a_folder_in_use_is_refused(finished, capsys):

@@ -1,0 +1,1 @@
+"""Made-up and varied dialogues to train on."""

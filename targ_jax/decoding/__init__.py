@@ -1,1 +1,0 @@
-"""Compiled greedy and beam search."""

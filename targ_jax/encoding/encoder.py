@@ -1,0 +1,86 @@
+"""What a text encoder gives, whichever framework runs it, and how that is kept for later."""
+
+import abc
+import collections
+import hashlib
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from targ_jax.cache import cached_arrays, code_digest
+from targ_jax.encoding.packing import Tokens
+
+_WORTH_CACHING_TEXTS = 64
+_TURNS_REMEMBERED = 1 << 15
+
+
+class Encoded(NamedTuple):
+    """Of one sequence, or of many: their vectors stacked, and their tokens one after another."""
+
+    vector: np.ndarray  # float[D], of unit length
+    signs: np.ndarray  # uint64[tokens, D / 64]: of each token's state less the encoder's `centre`
+
+
+class SentenceEncoder(abc.ABC):
+    """A framework supplies `run`. Tokens' signs are kept only once a `centre` has been set."""
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self.centre: np.ndarray | None = None
+        self.turn_limit: float = _TURNS_REMEMBERED
+        self._turns: collections.OrderedDict[Tokens, Encoded] = collections.OrderedDict()
+
+    @abc.abstractmethod
+    def run(
+        self, sequences: Sequence[Tokens], are_turns: bool = False
+    ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """Each sequence's number, unit vector and tokens' states, in any order."""
+
+    @abc.abstractmethod
+    def identity(self) -> Iterable[str | np.ndarray] | None:
+        """All that its results depend on, or None if they must not be kept on disk."""
+
+    def warm_up(self) -> None:  # noqa: B027
+        """Prepares for the turns of any one dialogue."""
+
+    def encode_turns(self, turns: Sequence[Tokens]) -> list[Encoded]:
+        """Recent ones are remembered, so that a dialogue's history is not encoded again."""
+        while len(self._turns) > self.turn_limit:
+            self._turns.popitem(last=False)
+        new = [turn for turn in dict.fromkeys(turns) if turn not in self._turns]
+        for number, vector, states in self.run(new, are_turns=True):
+            self._turns[new[number]] = Encoded(vector.copy(), self._signs(states))
+        return [self._turns[turn] for turn in turns]
+
+    def encode_knowledge(self, sequences: Sequence[Tokens]) -> Encoded:
+        """Kept on disk under a digest of the code, weights and tokens that it was computed from."""
+        if len(sequences) < _WORTH_CACHING_TEXTS or not (identity := self.identity()):
+            return self._encode(sequences)
+        digest = hashlib.sha256(code_digest("encoding", "model", "pytorch").encode())
+        tokens = np.fromiter(itertools.chain.from_iterable(sequences), np.int32)
+        lengths = np.fromiter(map(len, sequences), np.int32)
+        for part in (*identity, tokens, lengths, "" if self.centre is None else self.centre):
+            is_text = isinstance(part, str)
+            digest.update(str(part).encode() if is_text else np.ravel(part).view(np.uint8).data)
+        return Encoded(*cached_arrays(digest.hexdigest(), 2, lambda: self._encode(sequences)))
+
+    def _encode(self, sequences: Sequence[Tokens]) -> Encoded:
+        starts = [0, *itertools.accumulate(map(len, sequences))]
+        vectors = np.empty((len(sequences), self.width), np.float32)
+        signs = np.empty((starts[-1], self._signs(vectors[:0]).shape[1]), np.uint64)
+        # A bar is shown only on a terminal, and only once there has been a wait.
+        each = tqdm(self.run(sequences), "Encoding knowledge", len(vectors), disable=None, delay=2)
+        for number, vector, states in each:
+            vectors[number] = vector
+            signs[starts[number] : starts[number + 1]] = self._signs(states)
+        return Encoded(vectors, signs)
+
+    def _signs(self, states: np.ndarray) -> np.ndarray:
+        if self.centre is None:
+            return np.empty((len(states), 0), np.uint64)
+        packed = np.zeros((len(states), 8 * -(-self.width // 64)), np.uint8)
+        packed[:, : -(-self.width // 8)] = np.packbits(states > self.centre, axis=1)
+        return packed.view(np.uint64)

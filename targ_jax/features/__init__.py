@@ -1,1 +1,0 @@
-"""From text to arrays, in NumPy alone, shared by training, JAX and PyTorch."""

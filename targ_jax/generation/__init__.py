@@ -1,0 +1,1 @@
+"""Words a reply from its evidence, and checks it."""

@@ -1,1 +1,0 @@
-"""From a dialogue to a reply, on one path for `respond`, `predict` and evaluation."""

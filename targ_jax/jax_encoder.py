@@ -1,0 +1,89 @@
+"""Runs a text encoder on packed rows of a few shapes, spread over the mesh."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import jax
+import numpy as np
+from flax import nnx
+
+from targ_jax.compiled import Compiled
+from targ_jax.devices import Devices, product_dtype
+from targ_jax.encoding.encoder import SentenceEncoder
+from targ_jax.encoding.packing import assign_rows, bucket, buckets, groups, pack
+from targ_jax.encoding.tokens import MAX_TEXT_TOKENS, Tokenizer, Tokens
+from targ_jax.model.layers import Compute
+from targ_jax.model.pooling import TextEncoder, sentence_vectors
+from targ_jax.model.rounding import round_stack
+from targ_jax.model.weights import load_encoder
+from targ_jax.retrieval.embedder import Embedder
+
+_NARROWEST_ROW = 32
+_CPU_TOKENS, _ACCELERATOR_TOKENS = 1024, 8192  # in a full batch, for each device
+
+
+def open_embedder(folder: Path, devices: Devices, dtype: str = "auto") -> Embedder:
+    """The search's view of text, by the encoder in a folder."""
+    encoder = load_encoder(folder, Compute(product_dtype(dtype)))
+    return Embedder(JaxEncoder(encoder, devices), Tokenizer(folder, encoder.config.max_tokens))
+
+
+class JaxEncoder(SentenceEncoder):
+    """With several hosts, all must make the same calls, and all get the whole result."""
+
+    def __init__(
+        self, encoder: TextEncoder, devices: Devices, markers: np.ndarray | None = None
+    ) -> None:
+        """Takes an encoder whose parameters are on the host, and the embeddings of any markers."""
+        super().__init__(encoder.width)
+        encoder = nnx.clone(encoder)
+        round_stack(encoder)
+        self._encoder, self._markers, self._devices = encoder, markers, devices
+        self._compiled = Compiled(encoder, devices)
+
+    def run(
+        self, sequences: Sequence[Tokens], are_turns: bool = False
+    ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        lengths = list(map(len, sequences))
+        room = bucket(sum(lengths), _NARROWEST_ROW) if are_turns else MAX_TEXT_TOKENS
+        for rows, shape in self._batches(lengths, min(room, MAX_TEXT_TOKENS)):
+            numbers, renumbered = list(itertools.chain.from_iterable(rows)), itertools.count()
+            slots = [[next(renumbered) for _ in row] for row in rows]
+            texts = pack([sequences[number] for number in numbers], slots, shape)
+            vectors, states = self._compiled(sentence_vectors, texts, whole=(self._markers,))
+            starts = np.flatnonzero((texts.positions == 0) & (texts.segments > 0))
+            for number, vector, start in zip(numbers, vectors, starts, strict=False):
+                yield number, vector, states[start : start + lengths[number]]
+
+    def identity(self) -> list[str | np.ndarray] | None:
+        if jax.process_count() > 1:  # hosts must not disagree on whether there is work to do
+            return None
+        encoder = self._encoder
+        settings = repr((encoder.config, encoder.recipe, encoder.compute.dtype))
+        return [settings, *map(np.asarray, jax.tree.leaves((self._markers, encoder)))]
+
+    def warm_up(self) -> None:
+        shapes = [(1, length) for length in buckets(MAX_TEXT_TOKENS, _NARROWEST_ROW)]
+        for count, length in [*shapes, (self._rows_at_once(MAX_TEXT_TOKENS), MAX_TEXT_TOKENS)]:
+            list(self.run([(0,) * length] * count, are_turns=True))
+
+    def _batches(
+        self, lengths: Sequence[int], narrowest: int
+    ) -> Iterator[tuple[Sequence[list[int]], tuple[int, int]]]:
+        """Attention costs less in narrow rows, so short texts only fill the gaps of wide ones."""
+        left = list(range(len(lengths)))
+        while left:
+            width = bucket(max(lengths[number] for number in left), narrowest)
+            rows = [
+                [left[n] for n in row] for row in assign_rows([lengths[n] for n in left], width)
+            ]
+            kept = [row for row in rows if bucket(lengths[row[0]], narrowest) == width]
+            left = list(itertools.chain.from_iterable(rows[len(kept) :]))
+            full = self._rows_at_once(width)
+            size = full if 2 * len(kept) > full else self._devices.count
+            yield from ((group, (size, width)) for group in groups(kept, size))
+
+    def _rows_at_once(self, width: int) -> int:
+        tokens = _CPU_TOKENS if jax.default_backend() == "cpu" else _ACCELERATOR_TOKENS
+        return self._devices.count * tokens // width

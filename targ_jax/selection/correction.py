@@ -1,0 +1,132 @@
+"""A trained head, which adds what it has learnt to the search's scores."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import scipy.special
+
+from targ_jax.backend import Backend, Scores
+from targ_jax.data.types import Dialogue, Knowledge
+from targ_jax.encoding.encoder import Encoded
+from targ_jax.encoding.packing import Tokens, bucket, buckets, groups, stack
+from targ_jax.retrieval.retriever import Found
+from targ_jax.selection.candidates import Candidates
+from targ_jax.selection.centroids import with_centroids
+from targ_jax.selection.queries import Query, batch_features, make_query
+from targ_jax.settings import ModelSettings
+
+MAX_DOCUMENT_FACTOIDS = 1024  # a longer document is shortlisted to this many
+
+
+class Verdict(NamedTuple):
+    """The findings on one dialogue, the search's or a head's. Turns run from newest to oldest."""
+
+    candidates: np.ndarray  # int[K]: positions in the knowledge
+    spans: np.ndarray  # float[K, L]: log-probabilities
+    turns: int  # J
+    attention: dict[str, np.ndarray]  # float[J, K] for each kind
+    confidence: float
+    seeks: float | None = None
+    may_decline: bool = True
+    prefix: np.ndarray | None = None
+
+
+def familiar(knowledge: Knowledge, trained_on: Knowledge) -> np.ndarray:
+    """bool[N]: the factoids on which a head can be trusted.
+
+    Those are the ones that it was trained on, and any of a benchmark's form if it was trained on
+    that form: what it learns of entities and of clauses carries over to new ones.
+    """
+    known = {(f.topic, f.question or f.text) for f in trained_on}
+    forms = {(f.is_of_entity, f.is_clause) for f in trained_on} - {(False, False)}
+    return np.array([
+        (f.is_of_entity, f.is_clause) in forms or (f.topic, f.question or f.text) in known
+        for f in knowledge
+    ])  # fmt: skip
+
+
+def encode_candidates(
+    backend: Backend, candidates: Candidates, settings: ModelSettings
+) -> np.ndarray:
+    """The head's encodings of the candidates' texts."""
+    encodings = backend.knowledge_encoder.encode_knowledge(candidates.sequences).vector
+    return with_centroids(encodings, candidates) if settings.uses_centroids else encodings
+
+
+class Correction:
+    """Encodes the knowledge once, and each turn the first time that it is seen."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        candidates: Candidates,
+        settings: ModelSettings,
+        trusted: np.ndarray,
+        near_miss: float,
+    ) -> None:
+        self._backend = backend
+        self._candidates = candidates
+        self._settings = settings
+        self._trusted = trusted
+        self._near_miss = near_miss
+        self._encodings = encode_candidates(backend, candidates, settings)
+
+    def applies(self, found: Found) -> bool:
+        """Whether the search takes the turn to be about factoids that the head is trusted on."""
+        return bool(np.exp(found.scores[self._trusted[found.reach]]).sum() > 0.5)
+
+    def query(self, dialogue: Dialogue, found: Found) -> Query:
+        limit = MAX_DOCUMENT_FACTOIDS if dialogue.document else self._settings.candidates
+        return make_query(self._candidates, dialogue, found, self._settings.history_turns, limit)
+
+    def judge(self, queries: Sequence[Query]) -> list[Verdict]:
+        turns = self._encode(queries)
+        size, verdicts = self._backend.batch_size(len(queries)), {}
+        slots = [bucket(len(query.candidates), self._settings.candidates) for query in queries]
+        for group in groups(sorted(range(len(queries)), key=slots.__getitem__), size):
+            scores = self._score([queries[n] for n in group], turns, size, slots[group[-1]])
+            for row, n in enumerate(group):
+                verdicts[n] = self._verdict(queries[n], Scores(*(x[row] for x in scores)))
+        return [verdicts[number] for number in range(len(queries))]
+
+    def warm_up(self, query: Query) -> None:
+        self._backend.turn_encoder.warm_up()
+        longest = min(self._candidates.longest_document, MAX_DOCUMENT_FACTOIDS)
+        for slots in buckets(longest, self._settings.candidates):
+            self._score([query], self._encode([query]), self._backend.batch_size(1), slots)
+
+    def _encode(self, queries: Sequence[Query]) -> dict[Tokens, Encoded]:
+        turns = [turn for query in queries for turn in query.turns]
+        return dict(zip(turns, self._backend.turn_encoder.encode_turns(turns), strict=True))
+
+    def _score(
+        self, queries: Sequence[Query], encoded: dict[Tokens, Encoded], size: int, slots: int
+    ) -> Scores:
+        history, width = self._settings.history_turns, self._encodings.shape[1]
+        turns = [[encoded[turn].vector for turn in query.turns] for query in queries]
+        factoids = [self._encodings[self._candidates.fields[query.candidates]] for query in queries]
+        return self._backend.select(
+            stack(turns, (size, history, width), np.float32),
+            stack(factoids, (size, slots, 3, width), np.float32),
+            batch_features(queries, size, history, slots),
+        )
+
+    def _verdict(self, query: Query, scores: Scores) -> Verdict:
+        turns, count, settings = len(query.turns), len(query.candidates), self._settings
+        attention = dict(
+            zip(settings.attentions, scores.attention[:, :turns, :count], strict=False)
+        )
+        confidence, seeks = float(np.exp(scores.spans.max())), None
+        if settings.detection:
+            seeks = float(scipy.special.expit(scores.seeks))
+            confidence *= seeks
+            # In training, whatever seeks the knowledge finds an answer in it. So the head cannot
+            # tell a near miss, and defers to the search where that finds an unusually poor match.
+            if query.answerable < self._near_miss:
+                confidence *= query.answerable / self._near_miss
+        return Verdict(
+            *(query.candidates, scores.spans[:count], turns, attention, confidence, seeks),
+            may_decline=settings.detection,
+            prefix=scores.prefix[scores.prefix_mask],
+        )

@@ -1,0 +1,71 @@
+"""A model and a checkpoint in format 1, as `format_1/make.py` had that release write them."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import targ_jax
+from targ_jax.main import main
+from targ_jax.migration import FORMAT_VERSION
+from tests.format_1.make import ARGUMENTS, DIALOGUES
+from tests.runs import ROOT
+
+
+@pytest.fixture
+def stored(tmp_path, monkeypatch):
+    with tarfile.open(ROOT / "tests/format_1/run.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    return json.loads(Path("expected.json").read_text())
+
+
+def assert_answers_as_it_did(bot, expected):
+    tokens = []
+    bot.detection_threshold = 0
+    bot.generator._with_best = lambda reply, _, beams: tokens.append(beams.tolist()) or reply
+    for turns, (beams, seeks, evidence) in zip(DIALOGUES, expected, strict=True):
+        reply, (sources, probabilities) = bot.respond(turns), zip(*evidence, strict=True)
+        assert tuple(one.source for one in reply.evidence) == sources
+        np.testing.assert_allclose(
+            [e.probability for e in reply.evidence], probabilities, atol=1e-4
+        )
+        assert reply.seeks_knowledge == pytest.approx(seeks, abs=1e-4)
+        assert tokens[-1] == beams
+
+
+def test_a_model_answers_as_it_did_and_exports_in_todays_format(stored):
+    assert_answers_as_it_did(targ_jax.Targ.load("model", dtype="float32"), stored)
+    assert main(["export", "--model=model", "--output=new"]) == 0
+    assert json.loads(Path("new/targ.json").read_text())["format_version"] == FORMAT_VERSION
+    assert_answers_as_it_did(targ_jax.Targ.load("new", dtype="float32"), stored)
+
+
+def test_pytorch_opens_and_saves_it(stored):
+    pytorch = pytest.importorskip("targ_jax.pytorch")
+    pytorch.Targ.load("model").save("saved")
+    assert_answers_as_it_did(pytorch.Targ.load("saved"), stored)
+
+
+def test_a_stopped_run_goes_on_from_its_checkpoint(stored, capsys):
+    assert main([*ARGUMENTS, "--workdir=stopped"]) == 0
+    assert "Resuming from step 3" in capsys.readouterr().err
+    assert targ_jax.Targ.load("stopped/model").respond("Pets?").evidence
+
+
+def test_training_can_start_from_it(stored):
+    unmoved = [
+        f"--config.train.{part}_learning_rate=0" for part in ("head", "encoder", "generator")
+    ]
+    flags = ["--config.init_from=model", "--config.train.joint_epochs=1", *unmoved]
+    assert main([*ARGUMENTS, *flags, "--workdir=tuned"]) == 0
+    assert_answers_as_it_did(targ_jax.Targ.load("tuned/model", dtype="float32"), stored)
+
+
+def test_a_later_format_is_refused(stored):
+    path = Path("model/targ.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
+    with pytest.raises(targ_jax.TargError, match="format 99 needs a newer"):
+        targ_jax.Targ.load("model")
