@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 from targ_jax.data.types import Evidence, Factoid, Reply
 from targ_jax.errors import TargError
+from targ_jax.generation.endpoint import Endpoint
 
 if TYPE_CHECKING:
     from targ_jax.api import Targ
 
-__all__ = ["Evidence", "Factoid", "Reply", "Targ", "TargError"]
+__all__ = ["Endpoint", "Evidence", "Factoid", "Reply", "Targ", "TargError"]
 
 
 def __getattr__(name: str) -> Any:

@@ -11,6 +11,7 @@ from targ_jax.settings import (
     DEFAULT_ENCODER,
     DEFAULT_HEAD_ENCODER,
     DEFAULT_THRESHOLD,
+    DEFAULT_VERIFIER,
     ModelSettings,
 )
 
@@ -50,7 +51,9 @@ def base_config() -> ConfigDict:
     config.data_dir = ""  # a local copy of a benchmark; if empty, it is downloaded
     config.knowledge = ""  # custom: a file or folder of FAQs or documents
     config.strict = False  # custom: a file or row that cannot be read is an error, not skipped
-    config.dialogues = ""  # custom: JSON Lines of messages, if there are any
+    config.columns = ()  # custom: the tables' own names for columns, as "question=Frage"
+    config.encoding = "UTF-8"  # custom: of text files that do not state their own
+    config.dialogues = ""  # custom: conversations as JSON Lines or a table, if there are any
     config.validation_split = "val"  # chooses the best checkpoint
     config.eval_splits = ("val",)  # predicted and scored after training
 
@@ -59,7 +62,8 @@ def base_config() -> ConfigDict:
     config.search_encoder = ""  # never trained
     config.pretrained_encoder = True
     config.generator = "facebook/bart-base"  # a BART; if empty, replies quote their evidence
-    config.init_from = ""  # a trained model folder, which replaces the four above and `model`
+    config.verifier = DEFAULT_VERIFIER  # checks the generator's replies; never trained
+    config.init_from = ""  # a trained model folder, which replaces the five above and `model`
 
     config.model = model = ConfigDict()
     model.members = 2  # selection heads, whose probabilities are averaged

@@ -57,7 +57,10 @@ class JaxBackend:
         most = _ACCELERATOR_ROWS
         if jax.default_backend() == "cpu":
             most = math.ceil(_CPU_BEAMS / search.beams) if search else _CPU_ROWS
-        return self._devices.count * (1 if count <= 4 * self._devices.count else most)
+        # Each size costs a compilation, so there are few. Padding is free only on an accelerator.
+        fill = 0.75 if jax.default_backend() == "cpu" else 0.1
+        sizes = (self._devices.count * rows for rows in (most, max(most // 4, 1)))
+        return next((size for size in sizes if count >= max(fill * size, 2)), self._devices.count)
 
     def select(self, turns: np.ndarray, factoids: np.ndarray, features: Features) -> Scores:
         return self._head(select, turns, factoids, features, static=(self.generator_width > 0,))

@@ -1,5 +1,6 @@
 """Runs a text encoder on packed rows of a few shapes, spread over the mesh."""
 
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ from targ_jax.compiled import Compiled
 from targ_jax.devices import Devices, product_dtype
 from targ_jax.encoding.encoder import SentenceEncoder
 from targ_jax.encoding.packing import assign_rows, bucket, buckets, groups, pack
-from targ_jax.encoding.tokens import MAX_TEXT_TOKENS, Tokenizer, Tokens
+from targ_jax.encoding.tokens import MAX_TEXT_TOKENS, Tokens
 from targ_jax.model.layers import Compute
 from targ_jax.model.pooling import TextEncoder, sentence_vectors
 from targ_jax.model.rounding import round_stack
@@ -23,10 +24,13 @@ _NARROWEST_ROW = 32
 _CPU_TOKENS, _ACCELERATOR_TOKENS = 1024, 8192  # in a full batch, for each device
 
 
+def open_encoder(folder: Path, devices: Devices, dtype: str = "auto") -> "JaxEncoder":
+    return JaxEncoder(load_encoder(folder, Compute(product_dtype(dtype))), devices)
+
+
 def open_embedder(folder: Path, devices: Devices, dtype: str = "auto") -> Embedder:
     """The search's view of text, by the encoder in a folder."""
-    encoder = load_encoder(folder, Compute(product_dtype(dtype)))
-    return Embedder(JaxEncoder(encoder, devices), Tokenizer(folder, encoder.config.max_tokens))
+    return Embedder.open(folder, functools.partial(open_encoder, devices=devices, dtype=dtype))
 
 
 class JaxEncoder(SentenceEncoder):
@@ -63,10 +67,10 @@ class JaxEncoder(SentenceEncoder):
         settings = repr((encoder.config, encoder.recipe, encoder.compute.dtype))
         return [settings, *map(np.asarray, jax.tree.leaves((self._markers, encoder)))]
 
-    def warm_up(self) -> None:
-        shapes = [(1, length) for length in buckets(MAX_TEXT_TOKENS, _NARROWEST_ROW)]
-        for count, length in [*shapes, (self._rows_at_once(MAX_TEXT_TOKENS), MAX_TEXT_TOKENS)]:
-            list(self.run([(0,) * length] * count, are_turns=True))
+    def warm_up(self, longest: int = MAX_TEXT_TOKENS) -> None:
+        for length in buckets(longest, _NARROWEST_ROW):
+            for count in (1, self._rows_at_once(length))[: 1 + (length >= MAX_TEXT_TOKENS)]:
+                list(self.run([(0,) * min(length, longest)] * count, are_turns=True))
 
     def _batches(
         self, lengths: Sequence[int], narrowest: int

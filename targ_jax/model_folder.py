@@ -7,14 +7,16 @@ head.safetensors     markers, selection heads and bridge
 turn_encoder/        a stock Hugging Face model with its tokenizer
 knowledge_encoder/   the same, unless one encoder reads both
 generator/           a stock BART with its tokenizer and generation settings, if there is one
+verifier/            the entailment model that checks its replies, as it was published
 vocabulary.json      the tokens that any reply may use; without it, all
 knowledge.jsonl      what it answers from, unless it is given other knowledge
-trained_on.jsonl     what the head was trained on, if that is something else
+trained_on.json      digests of what the head was trained on; without it, that knowledge
 """
 
 import contextlib
 import dataclasses
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -28,24 +30,26 @@ from etils import epath
 from targ_jax import atomic, migration
 from targ_jax.data.files import read_json
 from targ_jax.data.types import Knowledge
-from targ_jax.encoding.hub import read_tensors
+from targ_jax.encoding.hub import read_tensors, snapshot
 from targ_jax.errors import TargError
 from targ_jax.generation.settings import Search
 from targ_jax.migration import FORMAT_VERSION
 from targ_jax.reading.knowledge import read_knowledge
 from targ_jax.retrieval.retriever import Weights
+from targ_jax.selection.correction import Experience
 from targ_jax.settings import DEFAULT_THRESHOLD, ModelSettings
 
 MANIFEST = "targ.json"
 HEAD = "head.safetensors"
 KNOWLEDGE = "knowledge.jsonl"
 VOCABULARY = "vocabulary.json"
-TRAINED_ON = "trained_on.jsonl"
+TRAINED_ON = "trained_on.json"
 SEARCH_WEIGHTS = "search.json"
 SEARCH_ENCODER = "search_encoder"
 TURN_ENCODER = "turn_encoder"
 KNOWLEDGE_ENCODER = "knowledge_encoder"
 GENERATOR = "generator"
+VERIFIER = "verifier"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,8 +99,14 @@ class Manifest:
 
 
 @contextlib.contextmanager
-def reading(folder: epath.PathLike) -> Iterator[Path]:
-    """Yields the folder itself or, if it is in a bucket, a temporary copy."""
+def reading(folder: epath.PathLike, revision: str | None = None) -> Iterator[Path]:
+    """Yields the folder itself, a hub model's in the cache, or a temporary copy of a bucket's."""
+    if _is_hub_name(folder, revision):
+        Manifest.read(snapshot(str(folder), [MANIFEST], False, revision))  # before any weights
+        yield snapshot(str(folder), [f"{part}*" for part in _PARTS], False, revision)
+        return
+    if revision:
+        raise TargError(f"{folder}: a revision goes with a hub name, and not with a folder")
     if not is_remote(folder):
         yield Path(folder).expanduser()
         return
@@ -145,9 +155,21 @@ def search_weights(folder: Path) -> Weights:
     return Weights.read(path) if path.exists() else Weights.read()
 
 
-def trained_on(folder: Path) -> Knowledge:
-    """Empty unless it differs from the folder's knowledge."""
-    return read_knowledge(folder / TRAINED_ON) if (folder / TRAINED_ON).exists() else ()
+def stored_knowledge(folder: Path) -> Knowledge:
+    if not (folder / KNOWLEDGE).exists():
+        Manifest.read(folder)  # which says so if it is no model at all
+        raise TargError(f"{folder}: holds no knowledge of its own, so give some to answer from")
+    return read_knowledge(folder / KNOWLEDGE)
+
+
+def experience(folder: Path) -> Experience:
+    if (folder / TRAINED_ON).exists():
+        return read_json(folder / TRAINED_ON, Experience)
+    return Experience.of(stored_knowledge(folder))
+
+
+def write_experience(experience: Experience, folder: Path) -> None:
+    (folder / TRAINED_ON).write_bytes(msgspec.json.encode(experience))
 
 
 def head_tensors(folder: Path) -> dict[str, np.ndarray]:
@@ -155,15 +177,15 @@ def head_tensors(folder: Path) -> dict[str, np.ndarray]:
 
 
 def copy_unconverted(source: Path, target: Path) -> None:
-    """Copies what no framework needs to convert: the search, the tokenizers and the knowledge."""
+    """Copies what no framework needs to convert: the search, the verifier and the tokenizers."""
     search_weights(source).write(target / SEARCH_WEIGHTS)
-    if (source / SEARCH_ENCODER).exists():
-        shutil.copytree(source / SEARCH_ENCODER, target / SEARCH_ENCODER)
-    for pattern in (KNOWLEDGE, TRAINED_ON, "*/tokenizer*.json"):
-        for path in source.glob(pattern):
-            copy = target / path.relative_to(source)
-            copy.parent.mkdir(exist_ok=True)
-            shutil.copyfile(path, copy)
+    for part in (SEARCH_ENCODER, VERIFIER):
+        if (source / part).exists():
+            shutil.copytree(source / part, target / part)
+    for path in source.glob("*/tokenizer*.json"):
+        copy = target / path.relative_to(source)
+        copy.parent.mkdir(exist_ok=True)
+        shutil.copyfile(path, copy)
 
 
 def is_remote(path: epath.PathLike) -> bool:
@@ -173,8 +195,14 @@ def is_remote(path: epath.PathLike) -> bool:
 _UPLOAD = ".upload"
 _PARTS = (
     *(MANIFEST, HEAD, KNOWLEDGE, TRAINED_ON, VOCABULARY, SEARCH_WEIGHTS),
-    *(SEARCH_ENCODER, TURN_ENCODER, KNOWLEDGE_ENCODER, GENERATOR),
+    *(SEARCH_ENCODER, TURN_ENCODER, KNOWLEDGE_ENCODER, GENERATOR, VERIFIER),
 )
+
+
+def _is_hub_name(name: epath.PathLike, revision: str | None) -> bool:
+    """A mistyped path, such as "runs/modle", is not sent to the hub: its first part exists."""
+    found = isinstance(name, str) and re.fullmatch(r"(\w[\w.-]*)/\w[\w.-]*", name)
+    return bool(found and not Path(found[0] if revision else found[1]).exists())
 
 
 def _is_replaceable(folder: epath.Path) -> bool:

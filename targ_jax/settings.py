@@ -4,6 +4,7 @@ import dataclasses
 
 DEFAULT_ENCODER = "ibm-granite/granite-embedding-small-english-r2"  # of the search
 DEFAULT_HEAD_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"  # cheaper to train
+DEFAULT_VERIFIER = "cross-encoder/nli-MiniLM2-L6-H768"
 DEFAULT_THRESHOLD = 0.55  # of confidence; declines over four in five unanswerable questions
 ATTENTIONS = ("dot", "bilinear", "outer")
 DTYPES = ("auto", "float32", "bfloat16", "int8")

@@ -22,7 +22,16 @@ from targ_jax.jax_encoder import open_embedder
 from targ_jax.retrieval.attention import TRAITS, Matches, Ranking, attend
 from targ_jax.retrieval.embedder import Embedder
 from targ_jax.retrieval.index import MEASURES
-from targ_jax.retrieval.retriever import FITTED, SIGNS, TURNS, Comparison, Found, Retriever, Weights
+from targ_jax.retrieval.retriever import (
+    FITTED,
+    SIGNS,
+    TURNS,
+    Comparison,
+    Found,
+    Retriever,
+    Weights,
+    rough_scores,
+)
 from targ_jax.settings import DEFAULT_ENCODER, IMPOSSIBLE
 
 _RIVALS = 48  # the factoids that a question's loss is taken over
@@ -129,7 +138,7 @@ def _shortlists(one: Measured, weights: Weights) -> list[tuple[Matches, np.ndarr
     one.retriever.weights, rows = weights, []
     for comparison, right in zip(one.comparisons, one.questions.right, strict=True):
         matches, measures = one.retriever.matches(comparison), comparison.measures
-        rough = measures[0] @ weights.alone + matches.support[matches.turn_mask].max(axis=0)
+        rough = rough_scores(measures[0] @ weights.alone, matches.support, matches.turn_mask)
         best = np.resize(np.argsort(-(rough + 100 * right)), _RIVALS)
         matches = matches._replace(
             measures=measures[:, best],

@@ -53,6 +53,8 @@ def _lines(console: Console) -> Iterator[str]:
 def _show(reply: Reply) -> Text:
     said = "\n     ".join(line.translate(_CONTROLS) for line in reply.text.split("\n"))
     text = Text.assemble(("bot> ", "bold green"), (said, "bold"), "\n")
+    if reply.kind in ("small_talk", "clarify"):
+        return text
     if not reply.grounded:
         return text + Text(f"     {reply.confidence:4.0%} that the knowledge answers this\n", "dim")
     for rank, evidence in enumerate(reply.evidence[:_EVIDENCE_SHOWN]):

@@ -1,9 +1,17 @@
 """One function for each command."""
 
+import dataclasses
 import json
 import logging
+import os
 from argparse import Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from targ_jax.errors import TargError
+
+if TYPE_CHECKING:
+    from targ_jax.responder import Responder
 
 
 def train(arguments: Namespace) -> None:
@@ -49,27 +57,82 @@ def score(arguments: Namespace) -> None:
 
 
 def chat(arguments: Namespace) -> None:
-    from targ_jax.api import Targ
     from targ_jax.cli.chat import converse
 
-    model, knowledge = arguments.model, arguments.knowledge
-    settings = {name: getattr(arguments, name) for name in ("encoder", "beams", "dtype", "strict")}
-    converse(Targ.load(model, knowledge, **settings))
+    converse(_load(arguments))
+
+
+def inspect(arguments: Namespace) -> None:
+    from targ_jax.cli.inspection import describe
+    from targ_jax.reading.knowledge import read_files
+
+    logging.getLogger("targ_jax").setLevel(logging.ERROR)  # all that it would say is printed
+    print(describe(read_files(arguments.knowledge or "", **_reading_options(arguments))))
+
+
+def evaluate(arguments: Namespace) -> None:
+    from targ_jax.evaluation import own
+    from targ_jax.evaluation.questions import read_questions
+
+    own.check_output(arguments.output)
+    if not Path(arguments.questions).expanduser().is_file():
+        raise TargError(f"{arguments.questions}: no such file")
+    bot = _load(arguments)
+    questions = read_questions(arguments.questions, bot.knowledge, arguments.encoding)
+    print(json.dumps(own.evaluate(bot, questions, arguments.output, arguments.precision), indent=2))
+
+
+def serve(arguments: Namespace) -> None:
+    from targ_jax.serving import app, batching, server, settings, watching
+
+    names = {field.name for field in dataclasses.fields(settings.Settings)}
+    given = {name: value for name, value in vars(arguments).items() if name in names}
+    chosen = settings.Settings(api_key=os.environ.get(settings.KEY_VARIABLE, "").strip(), **given)
+    with server.reserve(chosen) as listener:
+        watcher = watching.Watcher(arguments.knowledge or [])
+        bot = _load(arguments)
+        bot.warm_up(batching.MAX_BATCH)
+        server.serve(app.make_app(bot, chosen, watcher), listener)
 
 
 def export(arguments: Namespace) -> None:
     from targ_jax.model.store import export
 
-    export(arguments.model, arguments.output)
+    if count := export(arguments.model, arguments.output, not arguments.without_knowledge):
+        logging.getLogger("targ_jax").warning(
+            "It includes the text of the knowledge, %s passages, for anyone who gets it to read. "
+            "--without_knowledge leaves that out.",
+            f"{count:,}",
+        )
     print(arguments.output)
+
+
+def _load(arguments: Namespace) -> "Responder":
+    from targ_jax import Endpoint, Targ
+    from targ_jax.data.files import read_json
+
+    names = ("revision", "encoder", "threshold", "verifier", "beams", "dtype")
+    return Targ.load(
+        arguments.model,
+        arguments.knowledge,
+        phrases=arguments.phrases and read_json(arguments.phrases, dict[str, str]),
+        writer=Endpoint(arguments.writer, arguments.writer_model) if arguments.writer else None,
+        **{name: getattr(arguments, name) for name in names},
+        **_reading_options(arguments),
+    )
+
+
+def _reading_options(arguments: Namespace) -> dict[str, Any]:
+    from targ_jax.reading.columns import named_columns
+
+    columns = named_columns(arguments.columns.split(",") if arguments.columns else [])
+    return {"strict": arguments.strict, "columns": columns, "encoding": arguments.encoding}
 
 
 def _join_hosts(arguments: Namespace) -> None:
     """Only when asked: without an address, JAX looks for the cloud's metadata server."""
     if arguments.multihost or arguments.coordinator:
         import jax
-
-        from targ_jax.errors import TargError
 
         try:
             jax.distributed.initialize(

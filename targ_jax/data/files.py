@@ -25,17 +25,21 @@ def read_bytes(path: PathLike, max_megabytes: int) -> bytes:
         raise TargError(f"{path}: {error.strerror or error}") from error
 
 
-def read_text(path: PathLike, max_megabytes: int = 500, is_html: bool = False) -> str:
-    """A file's text, with Unix line ends. It is UTF-8 unless it says otherwise itself."""
+def read_text(
+    path: PathLike, max_megabytes: int = 500, is_html: bool = False, encoding: str = "UTF-8"
+) -> str:
+    """A file's text, with Unix line ends. It is in `encoding` unless it says otherwise itself."""
     content = read_bytes(path, max_megabytes)
     declared = read_bom(content)[0] or (is_html and html_body_declared_encoding(content))
     try:
-        text = content.decode(declared or "utf-8").removeprefix("\ufeff")
+        text = content.decode(declared or encoding).removeprefix("\ufeff")
         fault = text.count("\n", 0, text.index("\0")) + 1 if "\0" in text else 0
     except UnicodeDecodeError as error:
         fault = content.count(b"\n", 0, error.start) + 1
+    except LookupError:
+        raise TargError(f"{path}: {encoding!r} is not the name of a text encoding") from None
     if fault:
-        raise TargError(f"{path}, line {fault}: not UTF-8, or has a NUL; save it as UTF-8")
+        raise TargError(f"{path}, line {fault}: not {encoding}, or has a NUL; save it as UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -31,7 +31,7 @@ class Passages:
             # A quotation may take in a heading. The NUL keeps it from leaving its FAQ or document.
             heading = "" if same_section else "".join(factoid.headings[-1:])
             texts.append(("" if continues else "\0") + _key(heading + factoid.text))
-            for name in filter(None, (factoid.source, factoid.question)):
+            for name in filter(None, (factoid.source, *factoid.questions)):
                 spans, start = self._named[_key(name)], index
                 # A section's name stands for all below its heading.
                 if same_section and spans and spans[-1].end == index - 1 and not factoid.heading:
@@ -39,7 +39,7 @@ class Passages:
                     start = index if previous.heading else first
                 spans.append(Span(start, index))
             if factoid.id:
-                self._named[factoid.id].append(Span(index, index))
+                self._named[_key(factoid.id)].append(Span(index, index))
         self._text = "".join(texts)
         self._ends = list(itertools.accumulate(map(len, texts)))
 

@@ -7,7 +7,7 @@ import msgspec
 
 from targ_jax.data.files import PathLike, read_json_lines, tidy
 from targ_jax.data.grounding import Passages
-from targ_jax.data.types import Dialogue, Example, Knowledge, Label, Span, Speaker, Turn
+from targ_jax.data.types import Conditions, Dialogue, Example, Knowledge, Label, Span, Speaker, Turn
 from targ_jax.errors import TargError
 
 MAX_MESSAGES = 2_000  # in a dialogue to train on, whose examples each hold all the earlier turns
@@ -41,12 +41,14 @@ class _Conversation(msgspec.Struct):
     messages: list[_Message]
 
 
-def as_dialogue(turns: Turns, document: str = "") -> Dialogue:
+def as_dialogue(turns: Turns | Dialogue, document: str = "", where: Conditions = ()) -> Dialogue:
     """A dialogue from one question, or from a list of turns, oldest first.
 
     A turn is a `Turn`, a message with `role` and `content`, or a string. Strings alternate between
     the speakers, the last being the user's.
     """
+    if isinstance(turns, Dialogue):
+        return Dialogue(turns.turns, document or turns.document, turns.where + where)
     items = [turns] if isinstance(turns, str | Turn | Mapping) else turns
     if not isinstance(items, Sequence):
         raise TargError(f"the dialogue must be a string or a list, not {type(turns).__name__}")
@@ -60,7 +62,7 @@ def as_dialogue(turns: Turns, document: str = "") -> Dialogue:
         raise TargError(
             "the dialogue's newest turn is empty" if spoken else "the dialogue is empty"
         )
-    return Dialogue(tuple(turn for turn in spoken if turn.text), document)
+    return Dialogue(tuple(turn for turn in spoken if turn.text), document, where)
 
 
 def read_dialogues(path: PathLike, knowledge: Knowledge) -> tuple[Example, ...]:

@@ -1,10 +1,15 @@
 """The one data model: knowledge, dialogues, their labels, and replies."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 Speaker = Literal["user", "system"]
+Kind = Literal["answer", "decline", "clarify", "small_talk"]
+Metadata = dict[str, str | tuple[str, ...]]
+Conditions = tuple[
+    tuple[str, tuple[str, ...]], ...
+]  # fields, each with the values that it may have
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,8 +26,11 @@ class Factoid:
         document: Its document, whose factoids stand together in reading order. Empty in a table.
         heading: Whether it is a clause that is a heading.
         headings: Those that a passage stands under, outermost first. A clause has none.
-        id: Set when a user's files are read. Edits to other factoids leave it as it is.
+        id: Its table's, or else made when a user's files are read. Other edits leave it as it is.
         verbatim: Whether it holds steps or code, which a reply quotes whole, with their lines.
+        wordings: Other ways to ask its question.
+        url: Where a reader finds it.
+        metadata: Its row's other columns, or its page's front matter.
     """
 
     text: str
@@ -35,6 +43,14 @@ class Factoid:
     headings: tuple[str, ...] = ()
     id: str = ""
     verbatim: bool = False
+    wordings: tuple[str, ...] = ()
+    url: str = ""
+    metadata: Metadata = field(default_factory=dict, hash=False)
+
+    @property
+    def questions(self) -> tuple[str, ...]:
+        """Every wording of its question, if it has one."""
+        return (self.question, *self.wordings) if self.question else ()
 
     @property
     def is_clause(self) -> bool:
@@ -93,10 +109,11 @@ class Turn(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Dialogue:
-    """All that a prediction may read: the turns so far and, if given, the document under study."""
+    """All that a prediction may read: the turns so far, and any bounds on the evidence."""
 
     turns: tuple[Turn, ...]
     document: str = ""
+    where: Conditions = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,6 +175,9 @@ class Evidence:
     probability: float
     span: Span
     id: str = ""
+    url: str = ""
+    metadata: Metadata = field(default_factory=dict, hash=False)
+    question: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,13 +197,15 @@ class Reply:
     """The answer to a dialogue's newest turn.
 
     Attributes:
-        text: The reply. If it is not `grounded`, a sentence saying that nothing fits.
+        text: The reply. If it is not `grounded`, one of the fixed phrases.
         grounded: Whether the turn was answered from the knowledge.
         confidence: The probability that the first evidence answers the turn.
         evidence: The likeliest passages, best first. A grounded reply rests on the first.
         attention: The turns that each topic attended to.
         seeks_knowledge: The probability that the turn is of the kind that needs the knowledge,
             where a model has been trained to tell.
+        kind: An answer, a decline, a request to choose between close candidates, or small talk.
+        generated: Whether a generator or writer worded it. If not, an answer quotes its evidence.
     """
 
     text: str
@@ -192,3 +214,5 @@ class Reply:
     evidence: tuple[Evidence, ...]
     attention: TopicAttention
     seeks_knowledge: float | None = None
+    kind: Kind = "answer"
+    generated: bool = False

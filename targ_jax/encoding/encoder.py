@@ -2,6 +2,7 @@
 
 import abc
 import collections
+import functools
 import hashlib
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,9 +13,10 @@ from tqdm import tqdm
 
 from targ_jax.cache import cached_arrays, code_digest
 from targ_jax.encoding.packing import Tokens
+from targ_jax.encoding.tokens import MAX_TEXT_TOKENS
 
 _WORTH_CACHING_TEXTS = 64
-_TURNS_REMEMBERED = 1 << 15
+_TURNS_REMEMBERED = 1 << 11
 
 
 class Encoded(NamedTuple):
@@ -32,6 +34,7 @@ class SentenceEncoder(abc.ABC):
         self.centre: np.ndarray | None = None
         self.turn_limit: float = _TURNS_REMEMBERED
         self._turns: collections.OrderedDict[Tokens, Encoded] = collections.OrderedDict()
+        self._newest: tuple[Sequence[Tokens], Encoded] | None = None  # of the knowledge
 
     @abc.abstractmethod
     def run(
@@ -43,29 +46,59 @@ class SentenceEncoder(abc.ABC):
     def identity(self) -> Iterable[str | np.ndarray] | None:
         """All that its results depend on, or None if they must not be kept on disk."""
 
-    def warm_up(self) -> None:  # noqa: B027
-        """Prepares for the turns of any one dialogue."""
+    def warm_up(self, longest: int = MAX_TEXT_TOKENS) -> None:  # noqa: B027
+        """Prepares for any number of turns, of up to so many tokens each."""
 
     def encode_turns(self, turns: Sequence[Tokens]) -> list[Encoded]:
         """Recent ones are remembered, so that a dialogue's history is not encoded again."""
         while len(self._turns) > self.turn_limit:
             self._turns.popitem(last=False)
+        for turn in self._turns.keys() & turns:
+            self._turns.move_to_end(turn)
         new = [turn for turn in dict.fromkeys(turns) if turn not in self._turns]
         for number, vector, states in self.run(new, are_turns=True):
             self._turns[new[number]] = Encoded(vector.copy(), self._signs(states))
         return [self._turns[turn] for turn in turns]
 
     def encode_knowledge(self, sequences: Sequence[Tokens]) -> Encoded:
+        """After a first call, only what is new since the last one is encoded."""
+        encoded = self._amend(*self._newest, sequences) if self._newest else self.load(sequences)
+        self._newest = sequences, encoded
+        return encoded
+
+    def _amend(self, old: Sequence[Tokens], known: Encoded, sequences: Sequence[Tokens]) -> Encoded:
+        places = {tokens: place for place, tokens in enumerate(old)}
+        new = [tokens for tokens in dict.fromkeys(sequences) if tokens not in places]
+        places.update(zip(new, itertools.count(len(old))))
+        vectors, signs = map(np.concatenate, zip(known, self.load(new), strict=True))
+        rows, lengths = (
+            [places[tokens] for tokens in sequences],
+            np.array([*map(len, (*old, *new))]),
+        )
+        shifts = lengths.cumsum()[rows] - lengths[rows].cumsum()
+        tokens = np.repeat(shifts, lengths[rows]) + np.arange(lengths[rows].sum())
+        return Encoded(vectors[rows], signs.take(tokens, axis=0))
+
+    def load(self, sequences: Sequence[Tokens]) -> Encoded:
         """Kept on disk under a digest of the code, weights and tokens that it was computed from."""
-        if len(sequences) < _WORTH_CACHING_TEXTS or not (identity := self.identity()):
+        if len(sequences) < _WORTH_CACHING_TEXTS or not self._digest:
             return self._encode(sequences)
-        digest = hashlib.sha256(code_digest("encoding", "model", "pytorch").encode())
+        digest = hashlib.sha256(self._digest)
         tokens = np.fromiter(itertools.chain.from_iterable(sequences), np.int32)
         lengths = np.fromiter(map(len, sequences), np.int32)
-        for part in (*identity, tokens, lengths, "" if self.centre is None else self.centre):
+        for part in (tokens, lengths, np.zeros(0) if self.centre is None else self.centre):
+            digest.update(part.data)
+        return Encoded(*cached_arrays(digest.hexdigest(), 2, lambda: self._encode(sequences)))
+
+    @functools.cached_property
+    def _digest(self) -> bytes:
+        if not (identity := self.identity()):
+            return b""
+        digest = hashlib.sha256(code_digest("encoding", "model", "pytorch").encode())
+        for part in identity:
             is_text = isinstance(part, str)
             digest.update(str(part).encode() if is_text else np.ravel(part).view(np.uint8).data)
-        return Encoded(*cached_arrays(digest.hexdigest(), 2, lambda: self._encode(sequences)))
+        return digest.digest()
 
     def _encode(self, sequences: Sequence[Tokens]) -> Encoded:
         starts = [0, *itertools.accumulate(map(len, sequences))]

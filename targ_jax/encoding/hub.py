@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-import safetensors.numpy
+import safetensors
 
 from targ_jax.encoding.architecture import read_config, read_json_object
 from targ_jax.encoding.recipe import MODULES, Recipe
@@ -28,12 +28,12 @@ def resolve(name_or_folder: str | Path, *, is_encoder: bool = True) -> Path:
     if folder.is_dir():
         return _checked(folder)
     with contextlib.suppress(TargError):
-        cached = _checked(_snapshot(name, _DOWNLOADS, offline=True))
+        cached = _checked(snapshot(name, _DOWNLOADS, offline=True))
         # Another program may have cached the weights without the recipe.
         if (cached / MODULES).exists() or not is_encoder:
             return cached
-    _check_settings(_snapshot(name, _SETTINGS, offline=False))
-    return _checked(_snapshot(name, _DOWNLOADS, offline=False))
+    _check_settings(snapshot(name, _SETTINGS, offline=False))
+    return _checked(snapshot(name, _DOWNLOADS, offline=False))
 
 
 def weight_files(folder: Path) -> list[Path]:
@@ -47,10 +47,12 @@ def weight_files(folder: Path) -> list[Path]:
     return sorted({folder / str(name) for name in shards.values()})
 
 
-def read_tensors(path: str | Path) -> dict[str, np.ndarray]:
-    """The contents of one safetensors file. NumPy knows bfloat16 once JAX is imported."""
+def read_tensors(path: str | Path, prefix: str = "") -> dict[str, np.ndarray]:
+    """Those of a file's tensors whose names start so. NumPy knows bfloat16 once JAX is imported."""
     try:
-        return safetensors.numpy.load_file(path)
+        with safetensors.safe_open(path, "np") as file:
+            names = file.keys()
+            return {name: file.get_tensor(name) for name in names if name.startswith(prefix)}
     except (OSError, safetensors.SafetensorError) as error:
         raise TargError(f"{path}: cannot be read as safetensors ({error})") from error
 
@@ -74,11 +76,16 @@ def _check_settings(folder: Path) -> None:
     Recipe.read(folder)
 
 
-def _snapshot(name: str, files: list[str], offline: bool) -> Path:
+def snapshot(name: str, files: list[str], offline: bool, revision: str | None = None) -> Path:
+    """The folder in the hub's cache that holds these files of a repository."""
     from huggingface_hub import snapshot_download  # slow to import; a local folder needs none of it
 
     try:
-        return Path(snapshot_download(name, allow_patterns=files, local_files_only=offline))
+        return Path(
+            snapshot_download(
+                name, revision=revision, allow_patterns=files, local_files_only=offline
+            )
+        )
     except Exception as error:  # the HTTP client's errors share no narrower base with the hub's
         raise TargError(
             f"{name}: not a folder, and could not be fetched from the Hugging Face hub "

@@ -1,6 +1,6 @@
 """Packs short sequences side by side into rows, so that little arithmetic goes to padding."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -65,6 +65,15 @@ def stack(arrays: Iterable[Any], shape: tuple[int, ...], dtype: type) -> np.ndar
     for row, array in zip(result, arrays, strict=False):
         row[tuple(map(slice, np.shape(array)))] = array
     return result
+
+
+def batches(items: Sequence[T], size: Callable[[int], int]) -> Iterator[tuple[Sequence[T], int]]:
+    """Consecutive runs, each with the size to pad it to, which follows from how many are left."""
+    start = 0
+    while start < len(items):
+        step = size(len(items) - start)
+        yield items[start : start + step], step
+        start += step
 
 
 def groups(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:

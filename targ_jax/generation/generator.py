@@ -7,10 +7,11 @@ import numpy as np
 
 from targ_jax.backend import Backend, Prompts
 from targ_jax.data.types import Dialogue, Knowledge, Reply
-from targ_jax.encoding.packing import groups, stack
+from targ_jax.encoding.packing import batches, stack
 from targ_jax.encoding.tokens import MAX_SOURCE_TOKENS, Tokenizer, Tokens
-from targ_jax.generation.faithfulness import contradicts, unsupported_facts, unsupported_names
+from targ_jax.generation import english
 from targ_jax.generation.settings import Search
+from targ_jax.generation.writing import Drafts, may_reword
 from targ_jax.selection.selector import Choice
 from targ_jax.settings import ModelSettings
 
@@ -21,53 +22,56 @@ _SOURCE_LENGTHS = (48, 80, 128, MAX_SOURCE_TOKENS)  # each costs one compilation
 class Generator:
     backend: Backend
     tokenizer: Tokenizer
-    knowledge: Knowledge
     settings: ModelSettings
     search: Search
 
     def __post_init__(self) -> None:
         self._vocabulary = set(self.search.vocabulary)
 
-    def write(
+    def drafts(
         self,
+        knowledge: Knowledge,
         dialogues: Sequence[Dialogue],
         choices: Sequence[Choice],
         progress: Callable[[int], object],
-    ) -> list[Reply]:
-        """Replaces each quotation by a generated reply, where a faithful one is found."""
+    ) -> Drafts:
+        """The beams that finish, and repairs of them, for each reply that may be reworded."""
         replies = [choice.reply for choice in choices]
-        every = enumerate(map(self.source, dialogues, replies))
-        sources = {number: source for number, source in every if source}
+        every = (self.source(knowledge, *pair) for pair in zip(dialogues, replies, strict=True))
+        sources = {number: source for number, source in enumerate(every) if source}
         progress(len(replies) - len(sources))
-        size = self.backend.batch_size(len(sources), self.search)
         lengths = {number: _padded_length(tokens) for number, tokens in sources.items()}
         # Long passages give long replies, so like lengths finish together.
         order = sorted(sources, key=lambda number: (lengths[number], len(replies[number].text)))
-        for group in groups(order, size):
+        drafts = {}
+        for group, size in batches(order, self._batch_size):
             tokens, prefixes = [sources[n] for n in group], [choices[n].prefix for n in group]
             beams = self._generate(tokens, prefixes, size, lengths[group[-1]])
             for number, own in zip(group, beams, strict=False):
-                replies[number] = self._with_best(replies[number], dialogues[number], own)
+                drafts[number] = with_repairs(self._texts(own), replies[number].text)
             progress(len(group))
-        return replies
+        return drafts
 
-    def source(self, dialogue: Dialogue, reply: Reply) -> Tokens | None:
+    def source(self, knowledge: Knowledge, dialogue: Dialogue, reply: Reply) -> Tokens | None:
         """What the generator reads, unless the turn is declined or its passage must be quoted."""
-        if not reply.grounded or self.knowledge[reply.evidence[0].span.start].verbatim:
+        if not may_reword(knowledge, reply):
             return None
         span, turns = reply.evidence[0].span, self.settings.source_turns
-        return self.tokenizer.source(self.knowledge, span, dialogue, turns)
+        return self.tokenizer.source(knowledge, span, dialogue, turns)
 
     def words(self, source: Tokens) -> list[int]:
         """The tokens that a reply may need and the search's vocabulary lacks, likeliest first."""
         spellings = dict.fromkeys(source + self.tokenizer.respelt(source))
         return [token for token in spellings if token not in self._vocabulary][: len(source)]
 
-    def warm_up(self, choice: Choice) -> None:
-        """Runs every shape that one reply can take."""
-        for length in _SOURCE_LENGTHS:
-            source = self.tokenizer.reply("Hello")
-            self._generate([source], [choice.prefix], self.backend.batch_size(1), length)
+    def warm_up(self, choice: Choice, at_once: int) -> None:
+        """Runs every shape that up to so many replies can take."""
+        for size in set(map(self._batch_size, range(1, at_once + 1))):
+            for length in _SOURCE_LENGTHS:
+                self._generate([self.tokenizer.reply("Hello")], [choice.prefix], size, length)
+
+    def _batch_size(self, count: int) -> int:
+        return self.backend.batch_size(count, self.search)
 
     def _generate(
         self, sources: Sequence[Tokens], given: Sequence[np.ndarray | None], size: int, length: int
@@ -87,19 +91,21 @@ class Generator:
         )
         return self.backend.generate(prompts, self.search)
 
-    def _with_best(self, reply: Reply, dialogue: Dialogue, beams: np.ndarray) -> Reply:
-        best = reply.evidence[0]
-        question = self.knowledge[best.span.start].question
-        cited = [best.text, best.topic, question]
-        sources = cited + [turn.text for turn in dialogue.turns]
-        for tokens in beams.tolist():
-            text = self.tokenizer.decode(tokens)
-            finished = self.tokenizer.separator in tokens[:-1]  # the last place is forced to end
-            if not (text and finished) or unsupported_facts(text, sources):
-                continue
-            if not (question and (contradicts(text, best.text) or unsupported_names(text, cited))):
-                return dataclasses.replace(reply, text=text)
-        return reply
+    def _texts(self, beams: np.ndarray) -> list[str]:
+        end = self.tokenizer.separator  # which the last place is forced to be
+        return [self.tokenizer.decode(tokens) for tokens in beams.tolist() if end in tokens[:-1]]
+
+
+def with_repairs(beams: Sequence[str], quotation: str) -> list[str]:
+    """Each beam, then the same without its yes or no, which is the hardest part to show true.
+
+    The last resort is the quotation, before whatever the best beam goes on to ask.
+    """
+    drafts = [text for beam in beams for text in (beam, english.opening(beam)[1])]
+    if beams and (closing := english.sentences(beams[0])[1:][-1:]) and closing[0].endswith("?"):
+        stop = "." if quotation[-1].isalnum() else ""
+        drafts.append(f"{quotation}{stop} {closing[0]}")
+    return list(dict.fromkeys(drafts))
 
 
 def _padded_length(source: Tokens) -> int:

@@ -16,6 +16,8 @@ from targ_jax.model import weights
 from targ_jax.model.bridge import Bridge
 from targ_jax.model.layers import Compute
 from targ_jax.model.targ import Head, TargModel
+from targ_jax.model_card import model_card
+from targ_jax.reading.knowledge import write_knowledge
 from targ_jax.settings import ModelSettings
 
 
@@ -74,11 +76,26 @@ def save(model: TargModel | None, manifest: model_folder.Manifest, folder: Path)
         path.write_text(json.dumps(generation, indent=2) + "\n")
 
 
-def export(model: epath.PathLike, output: epath.PathLike) -> None:
-    """Writes a model folder anew, checking every tensor on the way and making it float32."""
+def export(model: epath.PathLike, output: epath.PathLike, with_knowledge: bool = True) -> int:
+    """Writes a model folder anew, checking every tensor on the way and making it float32.
+
+    Gives the number of factoids whose text it includes.
+    """
     with model_folder.reading(model) as source:
         manifest = model_folder.Manifest.read(source)
         loaded = load(source, manifest, Compute()) if manifest.model else None
+        has_knowledge = (source / model_folder.KNOWLEDGE).exists()
+        if has_knowledge and not with_knowledge and Path(output).resolve() == source.resolve():
+            raise TargError(f"{output}: its knowledge would be lost; export to another folder")
+        knowledge = (
+            model_folder.stored_knowledge(source) if with_knowledge and has_knowledge else ()
+        )
         with model_folder.writing(output) as target:
             model_folder.copy_unconverted(source, target)
             save(loaded, manifest, target)
+            if loaded:
+                model_folder.write_experience(model_folder.experience(source), target)
+            if knowledge:
+                write_knowledge(knowledge, target / model_folder.KNOWLEDGE)
+            (target / "README.md").write_text(model_card(manifest, source), encoding="utf-8")
+    return len(knowledge)

@@ -4,73 +4,68 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
+import safetensors.torch
 import torch
 
 from targ_jax import model_folder
 from targ_jax.data.files import PathLike
-from targ_jax.data.types import Knowledge
-from targ_jax.encoding.architecture import read_config
+from targ_jax.encoding.hub import WEIGHTS
 from targ_jax.encoding.recipe import Recipe
-from targ_jax.encoding.tokens import Tokenizer
+from targ_jax.options import Options
+from targ_jax.parts import Framework
 from targ_jax.pytorch.encoder import TorchEncoder
 from targ_jax.pytorch.model import TargModel, load_part
 from targ_jax.reading.knowledge import write_knowledge
-from targ_jax.responder import Responder
-from targ_jax.retrieval.embedder import Embedder
+from targ_jax.responder import Responder, Source
 
 
 class Targ(Responder):
     """Answers from a body of knowledge, on PyTorch. `backend` is a trained model's `nn.Module`."""
 
-    backend: TargModel | None
-
     @classmethod
     def load(
         cls,
         model: PathLike | None = None,
-        knowledge: PathLike | Knowledge | None = None,
+        knowledge: Source | None = None,
         *,
-        encoder: PathLike | None = None,
-        beams: int | None = None,
-        generate: bool = True,
         device: str | torch.device = "cpu",
-        progress: bool = False,
-        strict: bool = False,
+        **options: Any,
     ) -> "Targ":
         """Reads and encodes the knowledge, as `targ_jax.Targ.load` does."""
 
-        def open_embedder(folder: Path) -> Embedder:
-            tokenizer = Tokenizer(folder, read_config(folder).max_tokens)
-            part = load_part(folder).to(device)
-            return Embedder(TorchEncoder(part, Recipe.read(folder).pooling), tokenizer)
+        def open_encoder(folder: Path) -> TorchEncoder:
+            return TorchEncoder(load_part(folder).to(device), Recipe.read(folder).pooling)
 
         def open_backend(folder: Path, manifest: model_folder.Manifest) -> TargModel:
             return TargModel(folder, manifest).to(device)
 
-        return cls(
-            open_embedder,
-            open_backend,
-            model,
-            knowledge,
-            encoder,
-            beams,
-            generate,
-            progress,
-            strict,
-        )
+        return cls(Framework(open_encoder, open_backend), model, knowledge, Options(**options))
 
     def save(self, model: PathLike) -> None:
         """Writes a model folder, with this knowledge, that JAX and PyTorch both open."""
         with model_folder.writing(model) as folder:
-            if self.backend is not None:
+            if isinstance(self.backend, TargModel):
                 self.backend.save(folder)
+                model_folder.write_experience(self.parts.experience, folder)
             self._save_search(folder)
+            self._save_verifier(folder / model_folder.VERIFIER)
             threshold, part = self.detection_threshold, model_folder.SEARCH_ENCODER
             changes: dict[str, Any] = {"detection_threshold": threshold, "search_encoder": part}
-            dataclasses.replace(self.manifest, **changes).write(folder)
+            dataclasses.replace(self.parts.manifest, **changes).write(folder)
             write_knowledge(self.knowledge, folder / model_folder.KNOWLEDGE)
-            if self._trained_on and self._trained_on != self.knowledge:
-                write_knowledge(self._trained_on, folder / model_folder.TRAINED_ON)
+
+    def _save_verifier(self, target: Path) -> None:
+        if self.parts.verifier:
+            entailment = self.parts.verifier.entailment
+            assert isinstance(entailment.encoder, TorchEncoder)
+            stock = entailment.encoder.model
+            head = {name: torch.tensor(x) for name, x in entailment.head.items()}
+            target.mkdir()
+            stock.config.save_pretrained(target)
+            safetensors.torch.save_file(
+                stock.state_dict() | head, target / WEIGHTS, {"format": "pt"}
+            )
+            entailment.tokenizer.save(target, entailment.encoder.width)
 
     def _save_search(self, folder: Path) -> None:
         retriever, target = self.selector.retriever, folder / model_folder.SEARCH_ENCODER

@@ -115,12 +115,16 @@ def load_part(folder: Path, is_generator: bool = False) -> Any:
     settings = read_json_object(folder / "config.json")
     if settings.get("architectures") == ["BartEncoder"]:
         kind = BartEncoder
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()  # what it would list is judged below
     try:
         part, faults = kind.from_pretrained(
             folder, dtype=torch.float32, use_safetensors=True, output_loading_info=True
         )
     except (OSError, ValueError, KeyError, RuntimeError, safetensors.SafetensorError) as error:
         raise TargError(f"{folder}: damaged ({' '.join(str(error).split())})") from error
+    finally:
+        transformers.logging.set_verbosity(verbosity)
     # An encoder may have been published with a task's head, or without BERT's unused pooler.
     if lacking := [name for name in faults["missing_keys"] if not name.startswith("pooler.")]:
         raise TargError(

@@ -4,6 +4,8 @@ import itertools
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from targ_jax.data.types import Metadata
+
 
 class Block(NamedTuple):
     """A part of a document, as plain text.
@@ -17,6 +19,13 @@ class Block(NamedTuple):
     kind: Literal["heading", "paragraph", "list", "code", "row"]
     text: str
     level: int = 0
+
+
+class Page(NamedTuple):
+    """A document, and what it says of itself."""
+
+    blocks: list[Block]
+    metadata: Metadata
 
 
 class Unreadable(Exception):

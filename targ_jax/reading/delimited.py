@@ -5,24 +5,28 @@ import contextlib
 import csv
 import io
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from targ_jax.reading.blocks import Unreadable
-from targ_jax.reading.tables import HEADER_ROWS, Row, faq_columns
+from targ_jax.reading.columns import Columns
+from targ_jax.reading.tables import HEADER_ROWS, Row
+
+IsHeader = Callable[[list[str]], bool]
+_IS_FAQ: IsHeader = Columns().of_faq
 
 
-def is_table(text: str) -> bool:
+def is_table(text: str, is_header: IsHeader = _IS_FAQ) -> bool:
     """Whether a text file is a table with tabs between its cells."""
     rows = [
         line.strip().split("\t") for line in text.split("\n", HEADER_ROWS)[:HEADER_ROWS] if line
     ]
     is_regular = len(rows) > 2 and len(set(map(len, rows))) == 1 and len(rows[0]) > 1
-    return is_regular or any(faq_columns([cell.strip('"') for cell in row]) for row in rows[:5])
+    return is_regular or any(is_header([cell.strip('"') for cell in row]) for row in rows[:5])
 
 
-def parse_rows(text: str) -> list[Row]:
-    """Under the delimiter that shows an FAQ's header or, failing that, the most regular rows."""
-    delimiter = max(",;\t|", key=lambda delimiter: _fit(text, delimiter))
+def parse_rows(text: str, is_header: IsHeader = _IS_FAQ) -> list[Row]:
+    """Under the delimiter that shows a header or, failing that, the most regular rows."""
+    delimiter = max(",;\t|", key=lambda delimiter: _fit(text, delimiter, is_header))
     if delimiter != "\t":
         return list(_rows(text, delimiter))
     # Spreadsheets quote a TSV's cells as in CSV. To other programs, a quote is one more letter.
@@ -35,14 +39,14 @@ def parse_rows(text: str) -> list[Row]:
     return unquoted if swallowed else rows
 
 
-def _fit(text: str, delimiter: str) -> tuple[bool, int, int]:
+def _fit(text: str, delimiter: str, is_header: IsHeader) -> tuple[bool, int, int]:
     rows: list[list[str]] = []
     with contextlib.suppress(Unreadable):  # under the wrong delimiter, quotes may be nonsense
         for _, cells in itertools.islice(_rows(text, delimiter, strict=False), HEADER_ROWS):
             rows.append(cells)
     widths = collections.Counter(len(cells) for cells in rows if len(cells) > 1)
     count, width = max(((count, width) for width, count in widths.items()), default=(0, 0))
-    return any(map(faq_columns, rows)), count, width
+    return any(map(is_header, rows)), count, width
 
 
 def _rows(

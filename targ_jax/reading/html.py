@@ -8,7 +8,7 @@ from typing import Any
 import lxml.etree
 import lxml.html
 
-from targ_jax.reading.blocks import Block, Unreadable, row_text
+from targ_jax.reading.blocks import Block, Page, Unreadable, row_text
 from targ_jax.reading.furniture import without_furniture
 
 Element = Any  # lxml's
@@ -27,11 +27,12 @@ _MAX_SPAN = 100  # of a merged cell
 _MAX_NOTE_USES = 20  # beyond which a footnote is no longer repeated in place
 
 
-def parse_html(text: str) -> list[Block]:
-    """A page's content, under its title if it has no first heading."""
+def parse_html(text: str) -> Page:
+    """A page's content, under its title if it has no first heading, and its own address."""
     root = _tree(text)
+    urls = root.xpath(".//link[@rel='canonical']/@href | .//meta[@property='og:url']/@content")
     title, content = " ".join((root.findtext(".//title") or "").split()), without_furniture(root)
-    return with_title(title, _read(content))
+    return Page(with_title(title, _read(content)), {"url": str(urls[0])} if urls else {})
 
 
 def parse_fragment(text: str) -> list[Block]:

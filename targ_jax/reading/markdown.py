@@ -12,7 +12,8 @@ from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 from mdit_py_plugins.footnote import footnote_plugin
 
-from targ_jax.reading.blocks import Block, Unreadable
+from targ_jax.data.types import Metadata
+from targ_jax.reading.blocks import Page, Unreadable
 from targ_jax.reading.html import parse_fragment, with_title
 from targ_jax.reading.site_syntax import front_matter, without_site_syntax
 
@@ -25,21 +26,22 @@ _VOID_TAGS = {"br", "hr", "img", "wbr"}
 _KNOWN_TAGS = lxml.html.defs.tags | {"details", "summary", "main", "template"}
 
 
-def parse_markdown(text: str) -> list[Block]:
-    """The document's blocks in reading order."""
-    title, text = front_matter(text)
-    return with_title(title, _parse(_MARKDOWN, without_site_syntax(text)))
+def parse_markdown(text: str) -> Page:
+    """The document's blocks in reading order, and its front matter."""
+    fields, text = front_matter(text)
+    return _parse(_MARKDOWN, without_site_syntax(text), fields)
 
 
-def parse_text(text: str) -> list[Block]:
+def parse_text(text: str) -> Page:
     """People mark headings, lists and code in plain text too, but every sign in a line is meant."""
-    title, text = front_matter(text)
-    return with_title(title, _parse(_PLAIN, text))
+    fields, text = front_matter(text)
+    return _parse(_PLAIN, text, fields)
 
 
-def _parse(parser: MarkdownIt, text: str) -> list[Block]:
+def _parse(parser: MarkdownIt, text: str, fields: Metadata) -> Page:
     closed = {name.lower() for slash, name in _TAG.findall(text) if slash} - {"script", "style"}
-    return parse_fragment(parser.render(text, {"tags": closed & _KNOWN_TAGS | _VOID_TAGS}))
+    blocks = parse_fragment(parser.render(text, {"tags": closed & _KNOWN_TAGS | _VOID_TAGS}))
+    return Page(with_title(" ".join("".join(fields.get("title", "")).split()), blocks), fields)
 
 
 def _table(state: StateBlock, start: int, stop: int, silent: bool) -> bool:

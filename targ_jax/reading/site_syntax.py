@@ -1,10 +1,16 @@
 """What site generators add to Markdown, and readers never see."""
 
+import contextlib
 import re
+import tomllib
+
+import yaml
+
+from targ_jax.data.types import Metadata
 
 _KEY_LINE = r"(?:[\w-]+ ?[:=].*|[ \t#\[-].*|)\n"
 _FRONT_MATTER = re.compile(rf"\A(---|\+\+\+)\n(?=[\w-]+ ?[:=])(?:{_KEY_LINE}){{1,500}}?\1(?:\n|\Z)")
-_TITLE = re.compile(r"""(?m)^title ?[:=] *["']?(\w.*?)["']? *$""")
+_FIELD = re.compile(r"""(?m)^([\w-]+) ?[:=] *["']?(\w.*?)["']? *$""")
 _LABEL = re.compile(r"""\b(?:label|title)=["']([^"']+)""")
 _CLOSED = re.compile(r"</([A-Z][a-z][\w.]*)>")
 # Every repeat is bounded, so that a tag which is never closed costs no more than any other.
@@ -28,12 +34,24 @@ _SYNTAX = re.compile(
 )
 
 
-def front_matter(text: str) -> tuple[str, str]:
-    """Its title, if it has one, and the text that follows."""
+def front_matter(text: str) -> tuple[Metadata, str]:
+    """Those of its fields that are a value or a list of values, and the text that follows."""
     if not (found := _FRONT_MATTER.match(text)):
-        return "", text
-    title = _TITLE.search(found[0])
-    return title[1] if title else "", text[found.end() :]
+        return {}, text
+    inside = found[0].rstrip()[3:-3]
+    fields = dict(_FIELD.findall(inside))  # a title with a colon is often left unquoted
+    with contextlib.suppress(yaml.YAMLError, ValueError, TypeError):
+        is_toml = found[1] == "+++"
+        fields = dict(tomllib.loads(inside) if is_toml else yaml.load(inside, yaml.BaseLoader))
+    return {
+        name: tuple(map(str, value)) if isinstance(value, list) else str(value)
+        for name, value in fields.items()
+        if _is_plain(value) or (isinstance(value, list) and all(map(_is_plain, value)))
+    }, text[found.end() :]
+
+
+def _is_plain(value: object) -> bool:
+    return value != "" and not isinstance(value, list | dict)
 
 
 def without_site_syntax(text: str) -> str:

@@ -15,7 +15,9 @@ _TURNS_SHOWN = 6
 _TEXT_LENGTH = 600
 
 
-def worst_errors(split: Split, replies: Sequence[Reply]) -> Iterator[Element]:
+def worst_errors(
+    split: Split, replies: Sequence[Reply], count: int = CASES_SHOWN, unfolded: bool = False
+) -> Iterator[Element]:
     """The most confident errors of each kind. Ranked together, one kind would fill the list."""
     errors: dict[str, dict[int, float]] = defaultdict(dict)
     for index, (example, reply) in enumerate(zip(split.examples, replies, strict=True)):
@@ -24,8 +26,8 @@ def worst_errors(split: Split, replies: Sequence[Reply]) -> Iterator[Element]:
             errors[kind][index] = confidence
     for kind, confidences in sorted(errors.items(), reverse=True):
         yield element("h4", f"{kind}: {len(confidences):,} of {len(replies):,} turns")
-        for index in heapq.nlargest(CASES_SHOWN, confidences, key=confidences.__getitem__):
-            yield _case(split.knowledge, split.examples[index], replies[index], unfolded=False)
+        for index in heapq.nlargest(count, confidences, key=confidences.__getitem__):
+            yield _case(split.knowledge, split.examples[index], replies[index], unfolded=unfolded)
 
 
 def sample_replies(split: Split, replies: Sequence[Reply]) -> Iterator[Element]:
@@ -40,9 +42,9 @@ def sample_replies(split: Split, replies: Sequence[Reply]) -> Iterator[Element]:
 def _error(knowledge: Knowledge, label: Label, reply: Reply) -> tuple[str, float] | None:
     """The kind of mistake, if there is one, and the probability that the model gave it."""
     if reply.grounded and not label.seeks_knowledge:
-        return "False detection", reply.confidence
+        return "Answered, but should be declined", reply.confidence
     if label.seeks_knowledge and not reply.grounded:
-        return "Missed detection", 1 - reply.confidence
+        return "Declined, but should be answered", 1 - reply.confidence
     if (
         label.span
         and reply.evidence
@@ -77,7 +79,7 @@ def _dialogue(example: Example) -> Iterator[Element]:
 
 def _gold(knowledge: Knowledge, label: Label) -> Iterator[Element]:
     yield element("h5", "Gold")
-    yield element("small", "Seeks knowledge" if label.seeks_knowledge else "Needs no knowledge")
+    yield element("small", "To be answered" if label.seeks_knowledge else "To be declined")
     if label.span:
         yield _passage(knowledge, label.span)
     if label.reply:

@@ -1,4 +1,4 @@
-"""The selection and generation losses against the step, in training and validation."""
+"""Line charts, such as each loss against the step."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,7 +9,8 @@ from xml.etree.ElementTree import Element
 from targ_jax.report.markup import element, svg
 
 MAX_POINTS = 200
-_COLOURS = {"train": "#2563eb", "validation": "#c2410c"}
+_SPLITS = ("train", "validation")
+_COLOURS = ("#2563eb", "#c2410c", "#4d7c0f")
 _WIDTH, _HEIGHT = 440, 200  # of the area inside the axes
 
 Point = tuple[float, float]
@@ -19,10 +20,11 @@ def loss_curves(records: Sequence[Mapping[str, Any]]) -> list[Element]:
     """A chart for each loss that was logged. Both share one range of steps."""
     charts = []
     for task in ("selection", "generation"):
-        series = {split: points(records, split, f"{task}_loss") for split in _COLOURS}
+        series = {split: points(records, split, f"{task}_loss") for split in _SPLITS}
         if series := {split: line for split, line in series.items() if line}:
-            last_step = max(record["step"] for record in records)
-            charts.append(_chart(f"{task.capitalize()} loss", series, last_step))
+            last_step = max(5, *(record["step"] for record in records))  # no fractions of a step
+            highest = max(loss for line in series.values() for _, loss in line) or 1
+            charts.append(chart(f"{task.capitalize()} loss", "step", series, last_step, highest))
     return charts
 
 
@@ -39,32 +41,33 @@ def points(records: Sequence[Mapping[str, Any]], split: str, name: str) -> list[
     return [(fmean(group), fmean(values[step] for step in group)) for group in groups]
 
 
-def _chart(title: str, series: Mapping[str, list[Point]], last_step: int) -> Element:
-    steps = _ticks(max(last_step, 5))  # no fractions of a step
-    losses = _ticks(max(loss for line in series.values() for _, loss in line) or 1)
-    parts = [element("text", title, y=-18, font_size=14, font_weight="bold"), *_axes(steps, losses)]
-    for index, (split, line) in enumerate(series.items()):
-        places = [(_WIDTH * x / steps[-1], _HEIGHT * (1 - y / losses[-1])) for x, y in line]
+def chart(
+    title: str, across: str, series: Mapping[str, list[Point]], right: float, top: float
+) -> Element:
+    """Both axes start at zero. `across` names the horizontal one."""
+    xs, ys = _ticks(right), _ticks(top)
+    key = element("text", x=_WIDTH, y=-18, text_anchor="end")
+    parts = [element("text", title, y=-18, font_size=14, font_weight="bold"), key]
+    parts += _axes(across, xs, ys)
+    for colour, (name, line) in zip(_COLOURS, series.items(), strict=False):
+        places = [(_WIDTH * x / xs[-1], _HEIGHT * (1 - y / ys[-1])) for x, y in line]
         path = " ".join(f"{x:.1f},{y:.1f}" for x, y in places)
-        colour = _COLOURS[split]
-        parts += [
-            element("polyline", points=path, fill="none", stroke=colour, stroke_width=1.5),
-            element("text", f"● {split}", x=_WIDTH - 120 + 52 * index, y=-18, fill=colour),
-        ]
+        parts.append(element("polyline", points=path, fill="none", stroke=colour, stroke_width=1.5))
+        key.append(element("tspan", f" ● {name}", fill=colour))
         if len(places) <= 30:  # a line through a single point would not show
             parts += [element("circle", cx=x, cy=y, r=3, fill=colour) for x, y in places]
     return svg(title, _WIDTH + 80, _HEIGHT + 80, element("g", *parts, transform="translate(46 36)"))
 
 
-def _axes(steps: list[float], losses: list[float]) -> Iterator[Element]:
-    for loss in losses:
-        y = _HEIGHT * (1 - loss / losses[-1])
+def _axes(across: str, xs: list[float], ys: list[float]) -> Iterator[Element]:
+    for value in ys:
+        y = _HEIGHT * (1 - value / ys[-1])
         yield element("line", x2=_WIDTH, y1=y, y2=y, stroke="#e5e7eb")
-        yield element("text", f"{loss:g}", x=-8, y=y + 4, text_anchor="end")
-    for step in steps:
-        x = _WIDTH * step / steps[-1]
-        yield element("text", f"{step:,.0f}", x=x, y=_HEIGHT + 18, text_anchor="middle")
-    yield element("text", "step", x=_WIDTH / 2, y=_HEIGHT + 36, text_anchor="middle")
+        yield element("text", f"{value:g}", x=-8, y=y + 4, text_anchor="end")
+    for value in xs:
+        x = _WIDTH * value / xs[-1]
+        yield element("text", f"{value:,.9g}", x=x, y=_HEIGHT + 18, text_anchor="middle")
+    yield element("text", across, x=_WIDTH / 2, y=_HEIGHT + 36, text_anchor="middle")
 
 
 def _ticks(largest: float) -> list[float]:

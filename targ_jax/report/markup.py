@@ -1,6 +1,7 @@
 """HTML and SVG as trees. Text enters only through `element`, so none of it can become markup."""
 
 import re
+from collections.abc import Iterable
 from xml.etree.ElementTree import Element, tostring
 
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -20,6 +21,12 @@ def element(tag: str, *content: Element | str, **attributes: str | float) -> Ele
         else:
             node.text = (node.text or "") + item
     return node
+
+
+def table(header: Iterable[str], rows: Iterable[Iterable[str]], **attributes: str) -> Element:
+    top = element("tr", *(element("th", name) for name in header))
+    body = (element("tr", *(element("td", cell) for cell in row)) for row in rows)
+    return element("table", top, *body, **attributes)
 
 
 def svg(name: str, width: int, height: int, *content: Element) -> Element:

@@ -26,7 +26,7 @@ svg { max-width: 100%; height: auto; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .3rem .7rem; border-bottom: 1px solid #e5e7eb; text-align: right; }
 th { background: #f3f4f6; white-space: nowrap; }
-th:first-child, td:first-child { text-align: left; }
+th:first-child, td:first-child, .prose * { text-align: left; }
 article { padding: 1rem; border: 1px solid #d8dce2; border-radius: 8px; font-size: 14px; }
 article > div { display: grid; grid-template-columns: repeat(auto-fit, minmax(260px, 1fr));
                 gap: 1.5rem; }
@@ -52,6 +52,15 @@ def render_report(
         results: Each evaluated split and the replies to its examples, by the split's name.
         scores: Each split's scores, flat or by task, by the split's name.
     """
+    return page(
+        title,
+        *section("Scores", "Over the whole of each split.", score_tables(scores)),
+        *section("Losses", "Lower is better.", loss_curves(records)),
+        *(part for name, result in results.items() for part in _split_sections(name, *result)),
+    )
+
+
+def page(title: str, *content: Element) -> str:
     head = element(
         "head",
         element("meta", charset="utf-8"),
@@ -59,38 +68,31 @@ def render_report(
         element("title", title),
         element("style", _STYLE),
     )
-    body = element(
-        "body",
-        element("h1", title),
-        *_section("Scores", "Over the whole of each split.", score_tables(scores)),
-        *_section("Losses", "Lower is better.", loss_curves(records)),
-    )
-    for name, (split, replies) in results.items():
-        body.extend(_split_sections(name, split, replies))
+    body = element("body", element("h1", title), *content)
     return f"<!DOCTYPE html>\n{serialise(element('html', head, body, lang='en'))}\n"
 
 
 def _split_sections(name: str, split: Split, replies: Sequence[Reply]) -> Iterator[Element]:
-    yield from _section(
+    yield from section(
         f"Scores by domain and source: {name}",
         "A turn has the domain of its gold passage. Selection is scored whether or not it was"
         " answered, and bleu is corpus SacreBLEU from 0 to 1, unlike the official scores.",
         breakdowns(split, replies),
     )
-    yield from _section(
+    yield from section(
         f"Sample replies: {name}",
         "In a heat map, each topic's column shares a weight of one among the turns."
         " Point at a shortened turn or topic to read all of it.",
         sample_replies(split, replies),
     )
-    yield from _section(
+    yield from section(
         f"Worst errors: {name}",
         "The most confident errors of each kind.",
         worst_errors(split, replies),
     )
 
 
-def _section(heading: str, note: str, content: Iterable[Element]) -> Iterator[Element]:
+def section(heading: str, note: str, content: Iterable[Element]) -> Iterator[Element]:
     if parts := list(content):
         yield element("h2", heading)
         yield element("p", note, class_="note")

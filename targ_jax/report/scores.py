@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 from targ_jax.data.types import Factoid, Reply, Split
 from targ_jax.evaluation.headline import score_replies
-from targ_jax.report.markup import element, shorten
+from targ_jax.report.markup import shorten, table
 
 MAX_GROUPS = 12
 
@@ -77,11 +77,11 @@ def _score_groups(split: Split, replies: Sequence[Reply], groups: Mapping[str, l
 
 def _table(corner: str, rows: Rows) -> Element:
     columns = list(dict.fromkeys(column for row in rows.values() for column in row))
-    table = element("table", element("tr", *(element("th", name) for name in [corner, *columns])))
-    for name, row in rows.items():
-        cells = (element("td", _number(row[key]) if key in row else "") for key in columns)
-        table.append(element("tr", element("td", shorten(name, 70)), *cells))
-    return table
+    cells = (
+        [shorten(name, 70), *(_number(row[key]) if key in row else "" for key in columns)]
+        for name, row in rows.items()
+    )
+    return table([corner, *columns], cells)
 
 
 def _number(value: float) -> str:

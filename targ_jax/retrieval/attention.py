@@ -21,7 +21,7 @@ class Ranking(NamedTuple):
     opening: Any  # float[M]: of the measures of a dialogue's first turn
     following: Any  # float[M]: of the newest turn, if it is a later one
     attended: Any  # float[M]: of an earlier turn, as far as it is attended to
-    carried: Any  # float[2, M]: of the last reply and the last question, whatever their topic
+    carried: Any  # float[2, M]: of the two turns before the newest, whatever their topic
     attention: Any  # float[TRAITS]: of the logit with which a turn is attended to
     continuity: Any  # of how well the turns support the factoid's topic
     tokens: Any
@@ -44,13 +44,13 @@ def log_softmax(scores: np.ndarray) -> np.ndarray:
     return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 
 
-def turn_traits(likeness: np.ndarray, length: int) -> np.ndarray:
-    """What makes a turn worth attending to, from each one's likeness to the newest [J].
+def turn_traits(likeness: np.ndarray, is_reply: np.ndarray, length: int) -> np.ndarray:
+    """What makes a turn worth attending to, from its likeness to the newest and its speaker [J].
 
     `length` is the newest turn's, in words: a short one leans on the others.
     """
     age = np.arange(len(likeness))
-    traits = np.stack(np.broadcast_arrays(1, age - 1, age % 2, likeness, np.log1p(length)), axis=1)
+    traits = np.stack(np.broadcast_arrays(1, age - 1, is_reply, likeness, np.log1p(length)), axis=1)
     return (traits * (age > 0)[:, None]).astype(np.float32)
 
 

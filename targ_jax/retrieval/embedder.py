@@ -1,11 +1,13 @@
 """Turns and passages as vectors, on a scale that is the same for every encoder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 
+from targ_jax.encoding.architecture import read_config
 from targ_jax.encoding.encoder import Encoded, SentenceEncoder
-from targ_jax.encoding.tokens import Tokenizer
+from targ_jax.encoding.tokens import Tokenizer, Tokens
 
 # One encoder puts unrelated texts at a cosine of 0, and another at 0.7. These model-written pairs
 # measure where an encoder puts a question and its answer, and a question and another's answer.
@@ -29,6 +31,7 @@ class Embedder:
     def __init__(self, encoder: SentenceEncoder, tokenizer: Tokenizer) -> None:
         self.encoder = encoder
         self.tokenizer = tokenizer
+        self._tokens: dict[str, Tokens] = {}  # of the newest knowledge
         pairs = tokenizer.queries(list(_YARDSTICK)) + tokenizer.passages(list(_YARDSTICK.values()))
         _, vectors, states = zip(*sorted(encoder.run(pairs), key=lambda one: one[0]), strict=True)
         encoder.centre = np.concatenate(states).mean(axis=0)
@@ -38,9 +41,16 @@ class Embedder:
         # An encoder that has not been trained on likeness may not tell the two apart.
         self._span = max(float(cosines[paired].mean()) - self._unrelated, (1 - self._unrelated) / 4)
 
+    @classmethod
+    def open(cls, folder: Path, open_encoder: Callable[[Path], SentenceEncoder]) -> "Embedder":
+        return cls(open_encoder(folder), Tokenizer(folder, read_config(folder).max_tokens))
+
     def passages(self, texts: Sequence[str]) -> tuple[Encoded, np.ndarray]:
         """Their encodings, and where each one's tokens start: int[N + 1]."""
-        sequences = self.tokenizer.passages(texts)
+        new = [text for text in texts if text not in self._tokens]
+        known = self._tokens | dict(zip(new, self.tokenizer.passages(new), strict=True))
+        self._tokens = {text: known[text] for text in texts}
+        sequences = [known[text] for text in texts]
         return self.encoder.encode_knowledge(sequences), np.cumsum([0, *map(len, sequences)])
 
     def turns(self, texts: Sequence[str]) -> dict[str, Encoded]:

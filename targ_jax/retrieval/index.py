@@ -1,16 +1,19 @@
 """One index of FAQs and passages alike, by their vectors and by their words."""
 
+import collections
+import functools
 import itertools
 from collections.abc import Hashable, Iterable, Sequence
 from pathlib import PurePosixPath
 
 import numpy as np
 
-from targ_jax.data.types import Factoid, Knowledge, documents
+from targ_jax.data.types import Dialogue, Factoid, Knowledge, documents
 from targ_jax.encoding.encoder import Encoded
 from targ_jax.errors import TargError
 from targ_jax.retrieval.embedder import Embedder
-from targ_jax.retrieval.words import WordIndex, codes, terms
+from targ_jax.retrieval.filters import Fields
+from targ_jax.retrieval.words import WordIndex, codes, hashed, pairs, spelling, terms
 
 MEASURES = ("text", "title", "words", "pairs", "codes")
 _WEAK_BM25 = 2.0  # keeps the best of several poor matches from counting as a good one
@@ -20,24 +23,39 @@ _STRICTNESS = 8.0  # how far a turn's worst matched token outweighs its others
 class Index:
     """Each factoid is searched as its title and text together, and as its title alone.
 
+    An FAQ with several wordings is searched under each, and the best counts.
+
     Attributes:
         titles: A passage's headings, or an FAQ's topic and question.
         pages, sections: int[N], two numberings of the topics that a dialogue may stay on.
         opens_page: bool[N].
-        is_heading: bool[N].
     """
 
-    def __init__(self, knowledge: Knowledge, embedder: Embedder) -> None:
+    def __init__(self, knowledge: Knowledge, embedder: Embedder, last: "Index | None") -> None:
+        """Whatever `last` has worked out for the same texts is used again."""
         self.knowledge = knowledge
         self._embedder = embedder
         self._documents = documents(knowledge)
         self.titles = [title for page in _pages(knowledge) for title in _titles(page)]
-        texts = [self.text(number) for number in range(len(knowledge))]
-        distinct = {text: n for n, text in enumerate(dict.fromkeys(texts + self.titles))}
+        reworded = [(n, text) for n, factoid in enumerate(knowledge) for text in factoid.wordings]
+        self._reworded = np.array([number for number, _ in reworded], int)
+        titles = self.titles + [_faq_title(knowledge[n].name, text) for n, text in reworded]
+        answers = [knowledge[n].text.strip() for n in (*range(len(knowledge)), *self._reworded)]
+        texts = list(map("\n".join, zip(titles, answers, strict=True)))
+        distinct = {text: n for n, text in enumerate(dict.fromkeys(texts + titles))}
         (self._vectors, self._signs), self._starts = embedder.passages(list(distinct))
-        self._rows = np.array([[distinct[text] for text in own] for own in (texts, self.titles)])
-        every = list(map(terms, texts))
-        self.words, self._pairs = WordIndex(every), WordIndex(list(map(_pairs, every)))
+        self._rows = np.array([[distinct[text] for text in own] for own in (texts, titles)])
+
+        known = last._terms if last else {}
+        whole = [self.text(number) for number in range(len(knowledge))]
+        self._terms: dict[str, tuple[np.ndarray, np.ndarray]] = {
+            text: known.get(text) or _words_and_pairs(terms(text)) for text in whole
+        }
+        self.words, self._pairs = map(WordIndex, zip(*map(self._terms.get, whole), strict=True))
+        self._spelling: dict[str, str] = {}
+        self._asked: dict[str, list[int]] = collections.defaultdict(list)
+        if not any(factoid.is_of_entity for factoid in knowledge):  # which share their questions
+            self._list_questions(last._spelling if last else {})
 
         self.pages = _numbers(f.document or f.subject for f in knowledge)
         self.sections = _numbers(
@@ -45,11 +63,23 @@ class Index:
         )
         self.opens_page = np.zeros(len(knowledge), bool)
         self.opens_page[[start for start, _ in self._documents.values()]] = True
-        self.is_heading = np.array([factoid.heading for factoid in knowledge])
+        self._is_heading = np.array([factoid.heading for factoid in knowledge])
 
     def text(self, number: int) -> str:
         """All that is searched of a factoid."""
-        return f"{self.titles[number]}\n{self.knowledge[number].text.strip()}"
+        factoid = self.knowledge[number]
+        return "\n".join([self.titles[number], *factoid.wordings, factoid.text.strip()])
+
+    def asked(self, turn: str) -> list[int]:
+        """The FAQs that have this very wording, whatever the case and punctuation."""
+        return self._asked.get(" ".join(spelling(turn)) or "\0", [])
+
+    def allowed(self, dialogue: Dialogue) -> np.ndarray:
+        """bool[N]: the factoids in reach that may be its evidence."""
+        allowed = ~self._is_heading
+        if dialogue.where:
+            allowed &= self._fields.matching(dialogue.where)
+        return allowed[self.reach(dialogue.document)]
 
     def reach(self, document: str) -> slice:
         """The factoids of a document or, if none is named, all of them."""
@@ -59,15 +89,17 @@ class Index:
 
     def measure(self, turns: Sequence[list[str]], vectors: np.ndarray, reach: slice) -> np.ndarray:
         """Compares turns, as terms and as vectors [J, D], with factoids: [J, N, MEASURES]."""
-        rows = self._rows[:, reach]
-        if rows.shape[1] == len(self.knowledge):
-            cosines = (self._vectors @ vectors.T)[rows]
+        if reach.stop - reach.start < len(self.knowledge) and not len(self._reworded):
+            cosines = self._vectors[self._rows[:, reach]] @ vectors.T
         else:
-            cosines = self._vectors[rows] @ vectors.T
+            cosines = (self._vectors @ vectors.T)[self._rows]
+            for own in cosines:
+                np.maximum.at(own, self._reworded, own[len(self.knowledge) :].copy())
+            cosines = cosines[:, reach]
         bm25 = np.array([
-            [self.words.scores(turn)[reach] for turn in turns],
-            [self._pairs.scores(_pairs(turn))[reach] for turn in turns],
-            [self.words.scores(codes(turn))[reach] for turn in turns],
+            [self.words.scores(hashed(turn))[reach] for turn in turns],
+            [self._pairs.scores(pairs(hashed(turn)))[reach] for turn in turns],
+            [self.words.scores(hashed(codes(turn)))[reach] for turn in turns],
         ])  # fmt: skip
         bm25 /= bm25.max(axis=2, keepdims=True) + _WEAK_BM25
         return np.stack([*self._embedder.likeness(cosines).mT, *bm25], axis=-1)
@@ -77,7 +109,8 @@ class Index:
 
         This is late interaction on a bit for each dimension, which does as well as on floats.
         """
-        rows = self._rows[0, factoids]
+        others = np.flatnonzero(np.isin(self._reworded, factoids))
+        rows = self._rows[0, np.append(factoids, len(self.knowledge) + others)]
         texts = [self._signs[self._starts[row] : self._starts[row + 1]] for row in rows]
         said, read = turn.signs[1:-1], np.concatenate(texts)
         unlike = sum(
@@ -86,7 +119,21 @@ class Index:
         )
         nearest = np.minimum.reduceat(unlike, np.cumsum([0, *map(len, texts[:-1])]), axis=1)
         likeness = 1 - 2 * nearest / len(turn.vector)
-        return -np.log(np.exp(-_STRICTNESS * likeness).mean(axis=0)) / _STRICTNESS
+        scores = -np.log(np.exp(-_STRICTNESS * likeness).mean(axis=0)) / _STRICTNESS
+        best, reworded = np.split(scores, [len(factoids)])
+        np.maximum.at(best, factoids.searchsorted(self._reworded[others]), reworded)
+        return best
+
+    @functools.cached_property
+    def _fields(self) -> Fields:
+        return Fields(self.knowledge)
+
+    def _list_questions(self, known: dict[str, str]) -> None:
+        for number, factoid in enumerate(self.knowledge):
+            for question in factoid.questions:
+                spelt = known.get(question) or " ".join(spelling(question))
+                self._spelling[question] = spelt
+                self._asked[spelt].append(number)
 
 
 def _pages(knowledge: Knowledge) -> Iterable[list[Factoid]]:
@@ -96,15 +143,22 @@ def _pages(knowledge: Knowledge) -> Iterable[list[Factoid]]:
 def _titles(page: Sequence[Factoid]) -> list[str]:
     """A page that has no one heading above all the others goes by its file's name."""
     if not page[0].document:
-        parts = (dict.fromkeys(filter(None, (faq.subject, faq.question))) for faq in page)
-        return list(map(" > ".join, parts))
+        return [_faq_title(faq.subject, faq.question) for faq in page]
     stem = PurePosixPath(page[0].document).stem
     has_title = len({factoid.headings[:1] for factoid in page}) == 1
     return [f.topic if has_title or f.topic == stem else f"{stem} > {f.topic}" for f in page]
 
 
-def _pairs(words: Sequence[str]) -> list[str]:
-    return list(map(" ".join, itertools.pairwise(words)))
+def _faq_title(subject: str, question: str) -> str:
+    return (
+        f"{subject} > {question}"
+        if subject and question not in ("", subject)
+        else subject or question
+    )
+
+
+def _words_and_pairs(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    return (hashes := hashed(words)), pairs(hashes)
 
 
 def _numbers(keys: Iterable[Hashable]) -> np.ndarray:

@@ -26,7 +26,7 @@ from targ_jax.retrieval.attention import (
 )
 from targ_jax.retrieval.embedder import Embedder
 from targ_jax.retrieval.index import MEASURES, Index
-from targ_jax.retrieval.words import codes, spelling, terms
+from targ_jax.retrieval.words import codes, hashed, spelling, terms
 from targ_jax.settings import IMPOSSIBLE
 
 TURNS = 7  # that are read
@@ -35,6 +35,7 @@ SIGNS = (
     *("bias", "log_probability", *MEASURES, "has_history", "stays_on_topic"),
     *("length", "words_found", "words_unknown", "codes_missing"),
 )
+_EXACT_LEAD = 7.0  # of an exact wording over any other factoid, as a logit
 # BLAS's threads go on spinning after small products, and take the encoder's cores.
 one_blas_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
@@ -85,6 +86,7 @@ class Comparison(NamedTuple):
     measures: np.ndarray  # float[TURNS, N, M], and 0 for the turns that it lacks
     traits: np.ndarray  # float[TURNS, TRAITS]
     newest: Encoded
+    allowed: np.ndarray  # bool[N]
 
 
 class Found(NamedTuple):
@@ -96,6 +98,9 @@ class Found(NamedTuple):
     signs: np.ndarray  # of whether the first factoid answers
     confidence: float  # that it does
     answerable: float  # the same, had it no rivals
+    is_exact: bool  # whether the turn is that FAQ's very question
+    newest: Encoded
+    nearest: float  # the newest turn's greatest likeness to any text or title
 
 
 class Retriever:
@@ -103,8 +108,10 @@ class Retriever:
 
     finalists = 32  # factoids that are compared token by token
 
-    def __init__(self, knowledge: Knowledge, embedder: Embedder, weights: Weights) -> None:
-        self.index = Index(knowledge, embedder)
+    def __init__(
+        self, knowledge: Knowledge, embedder: Embedder, weights: Weights, last: Index | None = None
+    ) -> None:
+        self.index = Index(knowledge, embedder, last)
         self.embedder = embedder
         self.weights = weights
 
@@ -119,17 +126,22 @@ class Retriever:
         for dialogue, texts in zip(dialogues, recent, strict=True):
             said, vectors = list(map(terms, texts)), np.array([encoded[t].vector for t in texts])
             measures = measure(said, vectors, self.index.reach(dialogue.document))
-            traits = turn_traits(self.embedder.likeness(vectors @ vectors[0]), len(said[0]))
+            newest_first = dialogue.turns[: -TURNS - 1 : -1]
+            replies = np.array([turn.speaker == "system" for turn in newest_first])
+            likeness = self.embedder.likeness(vectors @ vectors[0])
+            traits = turn_traits(likeness, replies, len(said[0]))
             measures = stack(measures, (TURNS, *measures.shape[1:]), np.float32)
             traits = stack(traits, (TURNS, TRAITS), np.float32)
-            yield Comparison(dialogue, measures, traits, encoded[texts[0]])
+            allowed = self.index.allowed(dialogue)
+            yield Comparison(dialogue, measures, traits, encoded[texts[0]], allowed)
 
     def matches(self, comparison: Comparison) -> Matches:
-        dialogue, measures, traits, newest = comparison
+        dialogue, measures, traits, newest, allowed = comparison
         index, reach = self.index, self.index.reach(dialogue.document)
         alone, turn_mask = measures @ self.weights.alone, np.arange(TURNS) < len(dialogue.turns)
         support = topic_support(alone, [index.pages[reach], index.sections[reach]])
-        finalists = best_of(alone[0] + support[turn_mask].max(axis=0), self.finalists)
+        rough = np.where(allowed, rough_scores(alone[0], support, turn_mask), IMPOSSIBLE)
+        finalists = best_of(rough, self.finalists)
         tokens, own = np.zeros_like(alone[0]), index.match_tokens(newest, reach.start + finalists)
         tokens[finalists] = 4 * (own - own.min())
         return Matches(measures, support, turn_mask, traits, tokens, index.opens_page[reach])
@@ -139,29 +151,44 @@ class Retriever:
         dialogue, measures = comparison.dialogue, comparison.measures
         reach, matches = self.index.reach(dialogue.document), self.matches(comparison)
         scores, attention = attend(self.weights.ranking, matches)
-        scores = log_softmax(np.where(self.index.is_heading[reach], IMPOSSIBLE, scores))
+        newest, allowed = dialogue.turns[-1].text, comparison.allowed
+        exact = np.zeros(len(self.index.knowledge), bool)
+        exact[self.index.asked(newest)] = True
+        exact = exact[reach] & allowed
+        if is_exact := bool(exact.any()):
+            scores[exact] += scores.max() - scores[exact].max() + _EXACT_LEAD
+        scores = np.where(allowed, log_softmax(np.where(allowed, scores, IMPOSSIBLE)), IMPOSSIBLE)
         best = int(scores.argmax())
         signs = np.array([
             *(1, scores[best], *measures[0, best], len(dialogue.turns) > 1, 1 - attention[0, best]),
-            *self._signs_in_words(dialogue.turns[-1].text, reach.start + best),
+            *self._signs_in_words(newest, reach.start + best),
         ])  # fmt: skip
         parts = signs * self.weights.confidence
         logits = parts.sum(), parts.sum() - parts[SIGNS.index("log_probability")]
         confidence, answerable = scipy.special.expit(logits).tolist()
         question = self.index.knowledge[reach.start + best].question
-        if spelling(dialogue.turns[-1].text) == (spelling(question) or None):
+        if is_exact or spelling(newest) == (spelling(question) or None):
             # An FAQ answers its own question. The only doubt is whether another was meant.
             confidence, answerable = max(confidence, float(np.exp(scores[best]))), 1.0
-        return Found(reach, scores, attention[: len(dialogue.turns)], signs, confidence, answerable)
+        nearest = float(measures[0, :, :2].max())
+        return Found(
+            *(reach, scores, attention[: len(dialogue.turns)], signs, confidence, answerable),
+            *(is_exact, comparison.newest, nearest),
+        )
 
     def _signs_in_words(self, turn: str, factoid: int) -> list[float]:
         """A near miss resembles the passage, but has a rare word or a code that it lacks."""
         said, read = list(dict.fromkeys(terms(turn))), set(terms(self.index.text(factoid)))
-        idf, unknown = self.index.words.idf(said)
+        idf, unknown = self.index.words.idf(hashed(said))
         shares = idf / (idf.sum() + 1e-6)
         found = np.array([term in read for term in said], bool)
         missing = not read.issuperset(codes(said))
         return [np.log1p(len(said)), shares[found].sum(), shares[unknown].sum(), missing]
+
+
+def rough_scores(newest: np.ndarray, support: np.ndarray, turn_mask: np.ndarray) -> np.ndarray:
+    """Good enough for a shortlist: the newest turn's own, and the most that any turn adds."""
+    return newest + support[turn_mask].max(axis=0)
 
 
 def best_of(scores: np.ndarray, count: int) -> np.ndarray:

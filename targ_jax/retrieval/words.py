@@ -2,16 +2,16 @@
 
 import functools
 import itertools
-import logging
-import sys
 import unicodedata
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import regex
+import scipy.sparse
 
 STEM_LETTERS = 5
+_SATURATION, _LENGTH_WEIGHT = 1.5, 0.75  # BM25's k1 and b
+_LONGEST_REMEMBERED = 64  # letters
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]"
@@ -34,7 +34,11 @@ def spelling(text: str) -> list[str]:
 
 def terms(text: str) -> list[str]:
     """Words by their beginnings, which stands in for stemming. Codes and amounts stay whole."""
-    return [term for word in spelling(text) for term in _terms_of(word)]
+    return [
+        term
+        for word in spelling(text)
+        for term in (_terms_of if len(word) > _LONGEST_REMEMBERED else _remembered_terms_of)(word)
+    ]
 
 
 def codes(query: Sequence[str]) -> list[str]:
@@ -42,7 +46,6 @@ def codes(query: Sequence[str]) -> list[str]:
     return [term for term in query if _CODE.search(term)]
 
 
-@functools.lru_cache(1 << 16)
 def _terms_of(word: str) -> list[str]:
     pieces = _PIECE.findall(word)
     if not pieces:  # a script without spaces is searched by pairs of characters
@@ -52,35 +55,50 @@ def _terms_of(word: str) -> list[str]:
     return found if pieces == [word] else [*found, _JOINTS.sub("", word)]
 
 
+_remembered_terms_of = functools.lru_cache(1 << 16)(_terms_of)
+
+
+def hashed(terms: Sequence[str]) -> np.ndarray:
+    """int64[T], by which an index knows terms without a vocabulary. They hold in one process."""
+    return np.fromiter(map(hash, terms), np.int64, len(terms))
+
+
+def pairs(hashes: np.ndarray) -> np.ndarray:
+    """The hashes of neighbouring terms."""
+    return hashes[:-1] * 1_000_003 + hashes[1:]
+
+
 class WordIndex:
-    """BM25 over texts that are given as terms."""
+    """BM25 as bm25s scores it. It is built by a sort, to be quick enough for every update."""
 
-    def __init__(self, texts: Sequence[list[str]]) -> None:
-        self._bm25 = _bm25s().BM25()
-        self._bm25.index([text or [""] for text in texts], show_progress=False)
-        self._count = len(texts)
+    def __init__(self, texts: Sequence[np.ndarray]) -> None:
+        """Takes each text's hashed terms."""
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        self._terms, columns = np.unique(np.concatenate(texts), return_inverse=True)
+        places = np.repeat(np.arange(len(texts)), lengths), columns
+        shape = len(texts), len(self._terms) + 1  # the last column is for unknown terms
+        counts = scipy.sparse.csc_array((np.ones(len(columns), np.float32), places), shape)
+        self._starts, self._texts, self._count = counts.indptr, counts.indices, len(texts)
+        self._uses = np.diff(counts.indptr)
+        self._idf = np.log1p((len(texts) - self._uses + 0.5) / (self._uses + 0.5))
+        relative = lengths.clip(min=1) / lengths.clip(min=1).mean()
+        damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * relative)
+        weights = counts.data / (counts.data + damping[self._texts])
+        self._weights = (np.repeat(self._idf, self._uses) * weights).astype(np.float32)
 
-    def scores(self, query: Sequence[str]) -> np.ndarray:
+    def scores(self, query: np.ndarray) -> np.ndarray:
         """float[N], in which a term counts once however often it is said."""
-        known = self._bm25.get_tokens_ids(list(dict.fromkeys(query)))
-        return self._bm25.get_scores_from_ids(known)
+        scores = np.zeros(self._count, np.float32)
+        for column in dict.fromkeys(self._columns(query).tolist()):
+            own = slice(*self._starts[column : column + 2])
+            scores[self._texts[own]] += self._weights[own]
+        return scores
 
-    def idf(self, query: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    def idf(self, query: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each term's inverse document frequency, and whether no text has it."""
-        starts, ids = self._bm25.scores["indptr"], map(self._bm25.vocab_dict.get, query)
-        uses = np.array([0 if n is None else starts[n + 1] - starts[n] for n in ids])
-        return np.log1p((self._count - uses + 0.5) / (uses + 0.5)), uses == 0
+        columns = self._columns(query)
+        return self._idf[columns], self._uses[columns] == 0
 
-
-def _bm25s() -> Any:
-    """Imported late and blind to JAX, which it would start: PyTorch's users must not pay that."""
-    hidden = "jax.lax" not in sys.modules
-    if hidden:
-        sys.modules["jax.lax"] = None  # type: ignore[assignment]
-    try:
-        import bm25s
-    finally:
-        if hidden:
-            del sys.modules["jax.lax"]
-    logging.getLogger("bm25s").setLevel(logging.NOTSET)  # it sets its own to DEBUG
-    return bm25s
+    def _columns(self, query: np.ndarray) -> np.ndarray:
+        first, after = (self._terms.searchsorted(query, side) for side in ("left", "right"))
+        return np.where(after > first, first, len(self._terms))

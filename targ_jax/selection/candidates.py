@@ -15,7 +15,7 @@ from targ_jax.selection.normalise import normalise
 
 # A factoid is read as three texts, in this order.
 TEXT, CONTEXT, TOPIC = range(3)
-_TURNS_REMEMBERED = 1 << 18
+_TURNS_REMEMBERED = 1 << 11
 
 
 class Utterance(NamedTuple):
@@ -96,6 +96,10 @@ class Candidates:
         uses = np.bincount(used, minlength=len(embeddings))
         self.idf = np.log((len(self.words) + 2) / (uses + 1)).astype(np.float32)
         self.read = functools.lru_cache(_TURNS_REMEMBERED)(self._read)
+
+    def remember_all_turns(self) -> None:
+        """For training, which reads each turn many times."""
+        self.read = functools.lru_cache(None)(self._read)
 
     def _read(self, turn: Turn) -> Utterance:
         spoken = clip(normalise(turn.text).split(), MAX_TEXT_TOKENS)

@@ -1,5 +1,6 @@
 """A trained head, which adds what it has learnt to the search's scores."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,9 +8,9 @@ import numpy as np
 import scipy.special
 
 from targ_jax.backend import Backend, Scores
-from targ_jax.data.types import Dialogue, Knowledge
+from targ_jax.data.types import Dialogue, Factoid, Knowledge
 from targ_jax.encoding.encoder import Encoded
-from targ_jax.encoding.packing import Tokens, bucket, buckets, groups, stack
+from targ_jax.encoding.packing import Tokens, batches, bucket, buckets, stack
 from targ_jax.retrieval.retriever import Found
 from targ_jax.selection.candidates import Candidates
 from targ_jax.selection.centroids import with_centroids
@@ -27,23 +28,38 @@ class Verdict(NamedTuple):
     turns: int  # J
     attention: dict[str, np.ndarray]  # float[J, K] for each kind
     confidence: float
+    answerable: float  # the same, had the first span no rivals
     seeks: float | None = None
     may_decline: bool = True
     prefix: np.ndarray | None = None
 
 
-def familiar(knowledge: Knowledge, trained_on: Knowledge) -> np.ndarray:
-    """bool[N]: the factoids on which a head can be trusted.
+class Experience(NamedTuple):
+    """What a head was trained on, in a form that gives none of its text away."""
 
-    Those are the ones that it was trained on, and any of a benchmark's form if it was trained on
-    that form: what it learns of entities and of clauses carries over to new ones.
-    """
-    known = {(f.topic, f.question or f.text) for f in trained_on}
-    forms = {(f.is_of_entity, f.is_clause) for f in trained_on} - {(False, False)}
-    return np.array([
-        (f.is_of_entity, f.is_clause) in forms or (f.topic, f.question or f.text) in known
-        for f in knowledge
-    ])  # fmt: skip
+    forms: tuple[tuple[bool, bool], ...] = ()
+    digests: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, knowledge: Knowledge) -> "Experience":
+        forms = {(f.is_of_entity, f.is_clause) for f in knowledge} - {(False, False)}
+        return cls(tuple(sorted(forms)), tuple(sorted(set(map(_digest, knowledge)))))
+
+    def covers(self, knowledge: Knowledge) -> np.ndarray:
+        """bool[N]: the factoids on which the head can be trusted.
+
+        Those are the ones that it was trained on, and any of a benchmark's form if it was trained
+        on that form: what it learns of entities and of clauses carries over to new ones.
+        """
+        known = set(self.digests)
+        return np.array(
+            [(f.is_of_entity, f.is_clause) in self.forms or _digest(f) in known for f in knowledge]
+        )
+
+
+def _digest(factoid: Factoid) -> str:
+    key = ascii((factoid.topic, factoid.question or factoid.text))
+    return hashlib.sha256(key.encode()).hexdigest()[:16]
 
 
 def encode_candidates(
@@ -74,7 +90,8 @@ class Correction:
 
     def applies(self, found: Found) -> bool:
         """Whether the search takes the turn to be about factoids that the head is trusted on."""
-        return bool(np.exp(found.scores[self._trusted[found.reach]]).sum() > 0.5)
+        trust = np.exp(found.scores[self._trusted[found.reach]]).sum()
+        return bool(trust > 0.5) and not found.is_exact
 
     def query(self, dialogue: Dialogue, found: Found) -> Query:
         limit = MAX_DOCUMENT_FACTOIDS if dialogue.document else self._settings.candidates
@@ -82,19 +99,21 @@ class Correction:
 
     def judge(self, queries: Sequence[Query]) -> list[Verdict]:
         turns = self._encode(queries)
-        size, verdicts = self._backend.batch_size(len(queries)), {}
+        verdicts = {}
         slots = [bucket(len(query.candidates), self._settings.candidates) for query in queries]
-        for group in groups(sorted(range(len(queries)), key=slots.__getitem__), size):
+        order = sorted(range(len(queries)), key=slots.__getitem__)
+        for group, size in batches(order, self._backend.batch_size):
             scores = self._score([queries[n] for n in group], turns, size, slots[group[-1]])
             for row, n in enumerate(group):
                 verdicts[n] = self._verdict(queries[n], Scores(*(x[row] for x in scores)))
         return [verdicts[number] for number in range(len(queries))]
 
-    def warm_up(self, query: Query) -> None:
+    def warm_up(self, query: Query, at_once: int) -> None:
         self._backend.turn_encoder.warm_up()
         longest = min(self._candidates.longest_document, MAX_DOCUMENT_FACTOIDS)
-        for slots in buckets(longest, self._settings.candidates):
-            self._score([query], self._encode([query]), self._backend.batch_size(1), slots)
+        for size in set(map(self._backend.batch_size, range(1, at_once + 1))):
+            for slots in buckets(longest, self._settings.candidates):
+                self._score([query], self._encode([query]), size, slots)
 
     def _encode(self, queries: Sequence[Query]) -> dict[Tokens, Encoded]:
         turns = [turn for query in queries for turn in query.turns]
@@ -117,16 +136,17 @@ class Correction:
         attention = dict(
             zip(settings.attentions, scores.attention[:, :turns, :count], strict=False)
         )
-        confidence, seeks = float(np.exp(scores.spans.max())), None
+        answerable, seeks = 1.0, None
         if settings.detection:
-            seeks = float(scipy.special.expit(scores.seeks))
-            confidence *= seeks
+            answerable = seeks = float(scipy.special.expit(scores.seeks))
             # In training, whatever seeks the knowledge finds an answer in it. So the head cannot
             # tell a near miss, and defers to the search where that finds an unusually poor match.
             if query.answerable < self._near_miss:
-                confidence *= query.answerable / self._near_miss
+                answerable *= query.answerable / self._near_miss
+        confidence = answerable * float(np.exp(scores.spans.max()))
         return Verdict(
-            *(query.candidates, scores.spans[:count], turns, attention, confidence, seeks),
+            *(query.candidates, scores.spans[:count], turns, attention, confidence, answerable),
+            seeks=seeks,
             may_decline=settings.detection,
             prefix=scores.prefix[scores.prefix_mask],
         )

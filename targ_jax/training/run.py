@@ -18,6 +18,7 @@ from targ_jax.config import encoder_names, model_settings
 from targ_jax.encoding import hub
 from targ_jax.encoding.tokens import Tokenizer
 from targ_jax.errors import TargError
+from targ_jax.generation.entailment import read_classifier
 from targ_jax.generation.settings import Search
 from targ_jax.jax_backend import JaxBackend
 from targ_jax.jax_encoder import open_embedder
@@ -27,7 +28,7 @@ from targ_jax.model.targ import TargModel
 from targ_jax.reading.knowledge import write_knowledge
 from targ_jax.retrieval.retriever import TURNS, Retriever, Weights
 from targ_jax.selection.candidates import Candidates
-from targ_jax.selection.correction import encode_candidates
+from targ_jax.selection.correction import Experience, encode_candidates
 from targ_jax.training import run_folder
 from targ_jax.training.checkpoints import Checkpoints
 from targ_jax.training.data import RunData
@@ -81,7 +82,9 @@ def train(config: ConfigDict, data: RunData, workdir: epath.Path) -> None:
             _update(target, manifest(reply | record["exported"]), manifest(reply))
         else:
             with model_folder.writing(target) as folder:
+                shutil.copymode(folder, fixed)  # or it would get a temporary folder's
                 shutil.copytree(fixed, folder, dirs_exist_ok=True)
+                model_folder.write_experience(Experience.of(data.train.knowledge), folder)
                 write_knowledge(data.train.knowledge, folder / model_folder.KNOWLEDGE)
                 store.save(model, manifest(reply), folder)
         run_folder.write_record(workdir, record | {"exported": reply})
@@ -139,6 +142,8 @@ def starting_model(config: ConfigDict, data: RunData, fixed: Path) -> TargModel:
             _save_tokenizers(model, folder / model_folder.TURN_ENCODER, fixed)
             if model.generator:
                 _save_tokenizer(folder / model_folder.GENERATOR, fixed / model_folder.GENERATOR)
+            if (folder / model_folder.VERIFIER).exists():
+                _save_verifier(folder / model_folder.VERIFIER, fixed, link=lasts)
     else:
         folder, searcher = map(hub.resolve, encoder_names(config))
         _save_search(searcher, Weights.read(), fixed)
@@ -151,6 +156,8 @@ def starting_model(config: ConfigDict, data: RunData, fixed: Path) -> TargModel:
         folder = hub.resolve(config.generator, is_encoder=False)
         model = store.with_generator(model, folder, compute, config.seed)
         _save_tokenizer(folder, fixed / model_folder.GENERATOR)
+    if model.generator and not (fixed / model_folder.VERIFIER).exists():
+        _save_verifier(hub.resolve(config.verifier, is_encoder=False), fixed)
     return model
 
 
@@ -168,6 +175,7 @@ def make_trainer(
     reader = Tokenizer(fixed / model_folder.TURN_ENCODER)
     writer = Tokenizer(fixed / model_folder.GENERATOR) if model.generator else None
     candidates = Candidates(data.train.knowledge, reader, embeddings)
+    candidates.remember_all_turns()
     embedder = open_embedder(fixed / model_folder.SEARCH_ENCODER, mesh, config.runtime.dtype)
     retriever = Retriever(data.train.knowledge, embedder, model_folder.search_weights(fixed))
     packer = Packer(retriever, candidates, writer, settings)
@@ -201,6 +209,12 @@ def _save_search(encoder: Path, weights: Weights, target: Path, link: bool = Tru
     hub.copy_encoder(encoder, target / model_folder.SEARCH_ENCODER, link)
     _save_tokenizer(encoder, target / model_folder.SEARCH_ENCODER)
     weights.write(target / model_folder.SEARCH_WEIGHTS)
+
+
+def _save_verifier(source: Path, target: Path, link: bool = True) -> None:
+    read_classifier(source)  # a wrong kind is refused before training, not after it
+    hub.copy_encoder(source, target / model_folder.VERIFIER, link)
+    _save_tokenizer(source, target / model_folder.VERIFIER)
 
 
 def _save_tokenizers(model: TargModel, encoder: Path, target: Path) -> None:

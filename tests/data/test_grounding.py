@@ -16,7 +16,7 @@ GUIDE += "\n# Why?\n" + "So it is. " * 150
 PASSAGES = Passages(
     (
         *table_factoids(parse_rows(TABLE), "faq.csv", pytest.fail),
-        *cut_passages(parse_markdown(GUIDE), "guide.md"),
+        *cut_passages(parse_markdown(GUIDE).blocks, "guide.md"),
     )
 )
 

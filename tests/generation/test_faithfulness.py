@@ -1,5 +1,4 @@
 import pytest
-
 from targ_jax.generation.faithfulness import contradicts, unsupported_facts, unsupported_names
 
 

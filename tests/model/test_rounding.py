@@ -3,11 +3,11 @@ import pytest
 from flax import nnx
 
 from targ_jax.model.layers import Linear
-from targ_jax.model.rounding import INT8_ROWS, RoundedLinear
+from targ_jax.model.rounding import RoundedLinear
 from targ_jax.model.weights import fill
 
 
-@pytest.mark.parametrize("rows", [1, 4, INT8_ROWS + 1])
+@pytest.mark.parametrize("rows", [1, 4, 40])
 def test_int8_is_close_for_rows_and_outputs_of_any_scale(rows):
     rng = np.random.default_rng(0)
     scales = np.float32([0, 1e-3, 1, 1e3])

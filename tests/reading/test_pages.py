@@ -9,8 +9,8 @@ from targ_jax.reading.markdown import parse_markdown, parse_text
 from targ_jax.reading.passages import cut_passages
 
 
-def text_of(blocks):
-    return "\n".join(block.text for block in blocks if block.text)
+def text_of(page):
+    return "\n".join(block.text for block in page.blocks if block.text)
 
 
 @pytest.mark.parametrize("parse", [parse_markdown, parse_text])
@@ -82,7 +82,9 @@ def test_html_gives_what_a_reader_sees(html, seen):
 
 def test_a_question_that_unfolds_is_an_faq():
     html = "<title>Help</title><details><summary>Pets?</summary>Yes.</details><p>Ring us."
-    assert [(p.question, p.topic, p.text) for p in cut_passages(parse_html(html), "a.html")] == [
+    assert [
+        (p.question, p.topic, p.text) for p in cut_passages(parse_html(html).blocks, "a.html")
+    ] == [
         ("Pets?", "Help > Pets?", "Yes."),
         ("", "Help", "Ring us."),
     ]

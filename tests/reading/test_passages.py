@@ -48,7 +48,7 @@ FILLER = "Some words stand here. " * 40 + "\n\n"
 
 
 def passages(text):
-    return list(cut_passages(parse_markdown(text), "town/guide.md"))
+    return list(cut_passages(parse_markdown(text).blocks, "town/guide.md"))
 
 
 def texts(text):

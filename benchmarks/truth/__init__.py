@@ -1,0 +1,1 @@
+"""Model-written true and false replies, on which the verifier is scored."""
