@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Where PyPI's PyTorch would bring several GB of CUDA, set PIP_EXTRA_INDEX_URL to its CPU index.
 TORCH ?= torch==2.13.0
+WORKERS ?= -n 2 --dist worksteal
 
 .PHONY: quickstart test test-slow lint
 
@@ -13,10 +14,10 @@ quickstart: $(VENV)/installed
 		| $(BIN)/python -m targ_jax.main chat --model=runs/quickstart/model
 
 test: $(VENV)/installed-tests
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest $(WORKERS)
 
 test-slow: $(VENV)/installed-tests
-	$(BIN)/python -m pytest -m slow
+	$(BIN)/python -m pytest $(WORKERS) -m slow
 
 lint: $(VENV)/installed-tests
 	$(BIN)/ruff check

@@ -47,6 +47,15 @@ def turn_milliseconds(bot: Targ, seed: int) -> list[float]:
     return times
 
 
+def update_milliseconds(bot: Targ, version: int) -> float:
+    """From the call to the new knowledge's taking effect, with one answer changed."""
+    first, *rest = bot.knowledge
+    edited = [dataclasses.replace(first, text=f"It changed {version} times."), *rest]
+    started = time.perf_counter()
+    bot.update(edited)
+    return 1000 * (time.perf_counter() - started)
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", help="without one, the search alone is timed")
@@ -66,10 +75,11 @@ def main(argv: Sequence[str] | None = None) -> None:
             early, late = (
                 statistics.median(t for own in times for t in own[n : n + 5]) for n in (2, 46)
             )
-            rows.append(
-                [f"{count:,}", *(f"{x:.1f}" for x in (loading, peak_gigabytes(), early, late))]
-            )
-    print(markdown(["Factoids", "Loading, s", "Peak GB", "5th turn, ms", "50th turn, ms"], rows))
+            update = statistics.median(update_milliseconds(bot, version) for version in range(5))
+            figures = loading, peak_gigabytes(), early, late, update
+            rows.append([f"{count:,}", *(f"{x:.1f}" for x in figures)])
+    header = ["Factoids", "Loading, s", "Peak GB", "5th turn, ms", "50th turn, ms", "Update, ms"]
+    print(markdown(header, rows))
 
 
 if __name__ == "__main__":

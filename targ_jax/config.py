@@ -54,6 +54,7 @@ def base_config() -> ConfigDict:
     config.columns = ()  # custom: the tables' own names for columns, as "question=Frage"
     config.encoding = "UTF-8"  # custom: of text files that do not state their own
     config.dialogues = ""  # custom: conversations as JSON Lines or a table, if there are any
+    config.questions = ""  # custom: labelled ones, as for `evaluate`, to score before and after
     config.validation_split = "val"  # chooses the best checkpoint
     config.eval_splits = ("val",)  # predicted and scored after training
 
@@ -169,7 +170,8 @@ def validate(config: ConfigDict) -> None:
     require("knowledge", bool(config.knowledge) == (config.dataset == "custom"), _CUSTOM_ONLY)
     installed = not config.runtime.tensorboard or bool(importlib.util.find_spec("tensorboardX"))
     require("runtime.tensorboard", installed, "off unless tensorboardX is installed")
-    require("dialogues", not config.dialogues or config.dataset == "custom", _CUSTOM_ONLY)
+    for field in ("dialogues", "questions"):
+        require(field, not config[field] or config.dataset == "custom", _CUSTOM_ONLY)
 
 
 _CUSTOM_ONLY = "given with configs/custom.py, and only there"

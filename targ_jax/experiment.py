@@ -2,6 +2,7 @@
 
 import json
 import logging
+import random
 from typing import Any
 
 from etils import epath
@@ -10,16 +11,22 @@ from ml_collections import ConfigDict
 
 from targ_jax import atomic, devices
 from targ_jax.api import Targ
+from targ_jax.augmentation.synthetic import Synthesiser
 from targ_jax.config import validate
 from targ_jax.data import benchmarks
 from targ_jax.data.types import Reply, Split
 from targ_jax.evaluation import official
 from targ_jax.evaluation.headline import score_replies
+from targ_jax.evaluation.outcomes import Outcomes
 from targ_jax.model_folder import is_remote
 from targ_jax.report.page import render_report
 from targ_jax.training import run_folder
-from targ_jax.training.data import load_data
-from targ_jax.training.run import train
+from targ_jax.training.data import RunData, load_data
+from targ_jax.training.run import before_training, train
+
+Findings = tuple[dict[str, dict[str, Any]], dict[str, tuple[Split, list[Reply]]]]
+
+_MADE_UP_QUESTIONS = 200
 
 logger = logging.getLogger(__name__)
 
@@ -32,45 +39,67 @@ def run(config: ConfigDict, workdir: epath.PathLike) -> dict[str, dict[str, Any]
     )
     data = load_data(config)
     devices.keep_compilations()
-    scores, results = {}, {}
     with run_folder.occupy(folder):
-        train(config, data, folder)
+        data = train(config, data, folder)
         multihost_utils.sync_global_devices("the model is written")
-        for name, split in data.evaluation.items():
-            logger.info("Evaluating on %s", name)
-            replies = _answer(config, folder, split)
-            if devices.is_leader():
-                results[name] = (split, replies)
-                scores[name] = _score(config, name, split, replies, folder / "eval" / name)
+        evaluate = _evaluate_own if config.dataset == "custom" else _evaluate_benchmark
+        scores, results = evaluate(config, data, folder)
         if devices.is_leader():
+            for name, own in scores.items():
+                text = json.dumps(own, indent=2) + "\n"
+                atomic.write_text(folder / "eval" / name / "scores.json", text)
             records = run_folder.read_metrics(folder)
             page = render_report(folder.name, records, results, scores)
             atomic.write_text(folder / "report.html", page)
             logger.info("The model and report.html are in %s", folder)
-    return scores
+    return scores if devices.is_leader() else {}
 
 
-def _answer(config: ConfigDict, workdir: epath.Path, split: Split) -> list[Reply]:
+def _evaluate_benchmark(config: ConfigDict, data: RunData, workdir: epath.Path) -> Findings:
+    scores, results = {}, {}
+    for name, split in data.evaluation.items():
+        logger.info("Evaluating on %s", name)
+        replies = _trained(config, workdir, split).predict([e.dialogue for e in split.examples])
+        if devices.is_leader():
+            results[name], folder = (split, replies), workdir / "eval" / name
+            official.write_predictions(config.dataset, split, replies, folder)
+            references = benchmarks.references_path(config.dataset, config.data_dir, name)
+            scores[name] = official.score(references, folder)
+    return scores, results
+
+
+def _evaluate_own(config: ConfigDict, data: RunData, workdir: epath.Path) -> Findings:
+    """Before and after training, on held-out dialogues and the user's questions.
+
+    With neither, questions are made from the knowledge, which flatters both.
+    """
+    name, split = config.validation_split, data.validation
+    if not (split.examples or data.questions):
+        synthesiser = Synthesiser(split.knowledge, random.Random(config.seed + 1))
+        made_up = tuple(synthesiser.example() for _ in range(_MADE_UP_QUESTIONS))
+        name, split = "made_up_questions", Split(split.knowledge, made_up)
+    scores: dict[str, dict[str, Any]] = {}
+    results = {}
+    for suffix in ("_before_training", ""):
+        bot = (
+            before_training(config, split.knowledge) if suffix else _trained(config, workdir, split)
+        )
+        if split.examples:
+            results[name] = split, bot.respond_all([e.dialogue for e in split.examples])
+            scores[name + suffix] = score_replies(*results[name])
+        if data.questions:
+            replies = bot.respond_all([question.dialogue for question in data.questions])
+            figures = Outcomes.of(data.questions, replies).figures()
+            scores["questions" + suffix] = {key: figures[key] for key in figures["intervals"]}
+    return scores, results
+
+
+def _trained(config: ConfigDict, workdir: epath.Path, split: Split) -> Targ:
     """Goes through the written model folder, so that the scores are those of what is shipped."""
-    bot = Targ.load(
+    return Targ.load(
         workdir / "model",
         split.knowledge,
         dtype=config.runtime.dtype,
         shard_parameters=config.runtime.shard_parameters,
         progress=devices.is_leader(),
     )
-    answer = bot.respond_all if config.dataset == "custom" else bot.predict
-    return answer([example.dialogue for example in split.examples])
-
-
-def _score(
-    config: ConfigDict, name: str, split: Split, replies: list[Reply], folder: epath.Path
-) -> dict[str, Any]:
-    if config.dataset == "custom":
-        scores = score_replies(split, replies)
-    else:
-        official.write_predictions(config.dataset, split, replies, folder)
-        references = benchmarks.references_path(config.dataset, config.data_dir, name)
-        scores = official.score(references, folder)
-    atomic.write_text(folder / "scores.json", json.dumps(scores, indent=2) + "\n")
-    return scores

@@ -27,7 +27,7 @@ class TargRetriever(BaseRetriever):
     def _get_relevant_documents(
         self, query: str, *, run_manager: CallbackManagerForRetrieverRun | None, **given: Any
     ) -> list[Document]:
-        turns = [*convert_to_openai_messages(list(given.get("history", ()))), query]
+        turns: list[Any] = [*convert_to_openai_messages(list(given.get("history", ()))), query]
         found = self.bot.search(turns, given.get("k", self.k), given.get("where", self.where))
         names = ("topic", "question", "source", "url", "probability")
         return [

@@ -72,4 +72,4 @@ def run_record(record: dict[str, Any], reads_differently: bool) -> dict[str, Any
     if "format_version" in record:
         return record
     data = {} if reads_differently else record["data"]
-    return record | {"data": data, "exported": record["config"]["reply"]}
+    return record | {"data": data, "finds_labels": False, "exported": record["config"]["reply"]}

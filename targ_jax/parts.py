@@ -65,7 +65,8 @@ class Parts:
 
     def selector(self, knowledge: Knowledge, last: Selector | None) -> Selector:
         """Encodes the knowledge, or what is new in it since `last`."""
-        retriever = Retriever(knowledge, self.embedder, self.weights, last and last.retriever.index)
+        known = last.retriever.index if last else None
+        retriever = Retriever(knowledge, self.embedder, self.weights, known)
         selector = Selector(retriever, None, self._small_talk, self.phrases)
         backend, settings = self.backend, self.manifest.model
         if backend and settings and self.manifest.head_selects:

@@ -18,17 +18,26 @@ os.environ["TARG_CACHE"] = _CACHE.name
 
 from tests.data.tiny_doc2dial import write_tiny_doc2dial  # noqa: E402
 from tests.runs import TinyRun  # noqa: E402
-from tests.tiny_models import write_tiny_bart, write_tiny_bert  # noqa: E402
+from tests.tiny_models import write_tiny_bart, write_tiny_bert, write_tiny_verifier  # noqa: E402
 
 
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
-    """A folder with `bert`, `bart` and `doc2dial` in it."""
+    """A folder with `bert`, `bart`, `verifier` and `doc2dial` in it."""
     folder = tmp_path_factory.mktemp("tiny")
     write_tiny_bert(folder / "bert", layers=1)
     write_tiny_bart(folder / "bart", layers=1)
+    write_tiny_verifier(folder / "verifier")
     write_tiny_doc2dial(folder / "doc2dial")
     return folder
+
+
+@pytest.fixture
+def tiny_defaults(tiny, monkeypatch):
+    """Stands in for the models that would be downloaded."""
+    monkeypatch.setattr("targ_jax.parts.DEFAULT_ENCODER", tiny / "bert")
+    monkeypatch.setattr("targ_jax.parts.DEFAULT_VERIFIER", tiny / "verifier")
+    monkeypatch.setattr("targ_jax.config.DEFAULT_VERIFIER", str(tiny / "verifier"))
 
 
 @pytest.fixture(scope="session")

@@ -102,10 +102,18 @@ def assert_same_weights(first, second, tolerance=0.0):
             np.testing.assert_allclose(theirs[name], tensor, rtol=0, atol=tolerance, err_msg=name)
 
 
+def recorded_beams(bot):
+    """A list that gets the tokens of each reply's beams. A random generator never finishes one."""
+    tokens = []
+    bot.parts.generator._texts = lambda beams: tokens.append(beams.tolist()) or []
+    return tokens
+
+
 def _small(tiny):
     return {
         "encoder": tiny / "bert",
         "generator": tiny / "bart",
+        "verifier": tiny / "verifier",
         "model.width": 8,
         "model.history_turns": 3,
         "train.selection_epochs": 0,

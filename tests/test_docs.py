@@ -23,7 +23,7 @@ def commands(page):
 
 
 @pytest.fixture
-def checkout(faq_run, tiny, tmp_path, monkeypatch):
+def checkout(faq_run, tiny_defaults, tmp_path, monkeypatch):
     """A folder as `make quickstart` leaves it, with the manual's `faq.csv`."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "runs").mkdir()
@@ -31,7 +31,6 @@ def checkout(faq_run, tiny, tmp_path, monkeypatch):
     (tmp_path / "help").mkdir()
     for path in ("faq.csv", "help/faq.csv"):
         (tmp_path / path).write_text(blocks(ROOT / "docs/knowledge.md", "csv")[0])
-    monkeypatch.setattr("targ_jax.responder.DEFAULT_ENCODER", tiny / "bert")
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/usage.md", "docs/pytorch.md"])

@@ -11,11 +11,11 @@ import targ_jax
 from targ_jax.main import main
 from targ_jax.migration import FORMAT_VERSION
 from tests.format_1.make import ARGUMENTS, DIALOGUES
-from tests.runs import ROOT
+from tests.runs import ROOT, recorded_beams
 
 
 @pytest.fixture
-def stored(tmp_path, monkeypatch):
+def stored(tiny_defaults, tmp_path, monkeypatch):
     with tarfile.open(ROOT / "tests/format_1/run.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     monkeypatch.chdir(tmp_path)
@@ -23,9 +23,7 @@ def stored(tmp_path, monkeypatch):
 
 
 def assert_answers_as_it_did(bot, expected):
-    tokens = []
-    bot.detection_threshold = 0
-    bot.generator._with_best = lambda reply, _, beams: tokens.append(beams.tolist()) or reply
+    tokens, bot.detection_threshold = recorded_beams(bot), 0
     for turns, (beams, seeks, evidence) in zip(DIALOGUES, expected, strict=True):
         reply, (sources, probabilities) = bot.respond(turns), zip(*evidence, strict=True)
         assert tuple(one.source for one in reply.evidence) == sources

@@ -10,7 +10,7 @@ from targ_jax import Factoid, Targ, TargError
 from targ_jax.data.benchmarks import SAMPLE_DIR, read_inputs
 from targ_jax.encoding.tokens import Tokenizer
 from targ_jax.model_folder import Manifest
-from targ_jax.selection.selector import NO_ANSWER
+from targ_jax.selection.phrases import Phrases
 
 DIALOGUES = [example.dialogue for example in read_inputs(SAMPLE_DIR, "val").examples][:13]
 FEE = (Factoid("Dogs cost 10 pounds.", "inn", "faq.csv, row 2", "Are dogs allowed?"),)
@@ -73,8 +73,8 @@ def test_a_reply_explains_itself(bot):
 
 
 def test_below_the_threshold_it_says_so(faq_run):
-    reply = with_threshold(Targ.load(faq_run.model, FEE), 1.1).respond("Thanks!")
-    assert (reply.text, reply.grounded) == (NO_ANSWER, False)
+    reply = with_threshold(Targ.load(faq_run.model, FEE), 1.1).respond("Is there a gym?")
+    assert (reply.text, reply.grounded) == (Phrases().decline, False)
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_steps_are_quoted_whole(faq_run, tmp_path, monkeypatch):
 
 
 def test_a_reply_may_use_the_words_of_training_replies_and_of_its_source(bot, faq_run, tmp_path):
-    writer = bot.generator
+    writer = bot.parts.generator
     known, new = map(set, writer.tokenizer.encode(["Anything else?", "Żż"]))
     assert known <= set(writer.search.vocabulary)
     assert not new <= set(writer.search.vocabulary)
@@ -149,7 +149,7 @@ def test_a_benchmark_is_answered_by_seeking_and_a_user_by_confidence(faq_run):
     bot = with_threshold(Targ.load(faq_run.model, generate=False), 1.1)
     assert not any(reply.grounded for reply in bot.respond_all(DIALOGUES))
     for threshold in (0, 1.1):
-        bot.manifest = dataclasses.replace(bot.manifest, seeking_threshold=threshold)
+        bot.parts.manifest = dataclasses.replace(bot.parts.manifest, seeking_threshold=threshold)
         for reply in bot.predict(DIALOGUES):
             assert reply.grounded == (threshold == 0)
             assert reply.confidence <= reply.seeks_knowledge * reply.evidence[0].probability + 1e-6

@@ -5,7 +5,7 @@ import string
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers, pre_tokenizers
 from tokenizers.processors import BertProcessing, RobertaProcessing
 
@@ -93,6 +93,22 @@ def write_tiny_roberta(folder, kind="roberta"):
         json.dumps(json.loads(path.read_text()) | {"model_type": kind, "pad_token_id": 0})
     )
     return path.parent
+
+
+def write_tiny_verifier(folder, bias=9.0):
+    """An entailment model by which, unless `bias` is small, everything follows."""
+    folder = write_tiny_roberta(folder)
+    tensors = load_file(folder / "model.safetensors")
+    tensors = {f"roberta.{name}": x for name, x in tensors.items() if "pooler" not in name}
+    head = affine("classifier.dense", WIDTH, WIDTH) | affine("classifier.out_proj", 3, WIDTH)
+    random = np.random.default_rng(0)
+    tensors |= {name: random.normal(0, 0.1, shape).astype("f4") for name, shape in head.items()}
+    tensors["classifier.out_proj.bias"][1] = bias
+    save_file(tensors, folder / "model.safetensors", metadata={"format": "pt"})
+    labels = {"id2label": dict(enumerate(["contradiction", "entailment", "neutral"]))}
+    path = folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | labels))
+    return folder
 
 
 def write_tiny_modernbert(folder):

@@ -4,27 +4,17 @@ A set is a folder with `knowledge/` and `questions.jsonl`.
 """
 
 import dataclasses
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
-from targ_jax.data.files import read_json_lines
-from targ_jax.data.messages import as_dialogue
-from targ_jax.data.types import Dialogue, Factoid, Knowledge
+from targ_jax.data.types import Dialogue, Knowledge
+from targ_jax.evaluation.questions import read_questions
 from targ_jax.reading.knowledge import read_knowledge
 
 SMALL = Path(__file__).with_name("small")  # model-written, and only ever fitted on
-_MAX_QUOTED_WORDS = 250  # a whole page holds every quotation, and helps nobody
-
-
-class _Question(msgspec.Struct):
-    turns: list[str]
-    sources: list[str]  # none if it should be declined
-    quote: str = ""  # lower-case words that the evidence must hold
 
 
 class Figures(NamedTuple):
@@ -63,19 +53,11 @@ def calibration_error(confidences: np.ndarray, hits: np.ndarray) -> float:
 
 def _read_set(folder: Path) -> QuestionSet:
     knowledge = read_knowledge(folder / "knowledge")
-    questions = [one for _, one in read_json_lines(folder / "questions.jsonl", _Question)]
+    questions = read_questions(folder / "questions.jsonl", knowledge)
     return QuestionSet(
         folder.name,
         knowledge,
-        [as_dialogue(question.turns) for question in questions],
-        np.array([bool(question.sources) for question in questions]),
-        np.array([[_answers(factoid, one) for factoid in knowledge] for one in questions]),
+        [question.dialogue for question in questions],
+        np.array([question.answerable for question in questions]),
+        np.array([np.isin(np.arange(len(knowledge)), [*one.right]) for one in questions]),
     )
-
-
-def _answers(factoid: Factoid, question: _Question) -> bool:
-    if not any(f"{factoid.source}, ".startswith(f"{name}, ") for name in question.sources):
-        return False
-    words = re.findall(r"[a-z0-9]+", factoid.text.lower())
-    fits = len(words) <= _MAX_QUOTED_WORDS and question.quote in " ".join(words)
-    return fits or not question.quote

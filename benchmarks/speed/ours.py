@@ -25,6 +25,7 @@ from targ_jax.cache import cache_dir
 from targ_jax.cli.config_file import load_config
 from targ_jax.data.types import Dialogue
 from targ_jax.encoding.tokens import Tokenizer
+from targ_jax.generation import writing
 from targ_jax.model.targ import TargModel
 from targ_jax.reading.knowledge import read_knowledge
 from targ_jax.retrieval.index import Index
@@ -78,9 +79,12 @@ def generation(job: Job, work: str) -> Timing:
     choices = dict(zip(dialogues, bot.selector.choose(dialogues, 0), strict=True))
 
     def write(cases: Sequence[Case]) -> None:
-        assert bot.generator
+        generator, verifier = bot.parts.generator, bot.parts.verifier
+        assert generator and verifier
         dialogues = [case.dialogue for case in cases]
-        bot.generator.write(dialogues, [choices[one] for one in dialogues], lambda _: None)
+        chosen = [choices[one] for one in dialogues]
+        drafts = generator.drafts(bot.knowledge, dialogues, chosen, lambda _: None)
+        writing.verified(verifier, bot.knowledge, dialogues, [c.reply for c in chosen], drafts)
 
     if work == "bulk":
         return measure_bulk(write, cases)
@@ -91,12 +95,12 @@ def encoding(job: Job) -> Timing:
     """From factoids to all that answers from them: the search's index, and the head's encodings."""
     knowledge = read_knowledge(job.knowledge)
     bot = Targ.load(job.model, knowledge[:1], generate=False)
-    backend, settings, retriever = bot.backend, bot.manifest.model, bot.selector.retriever
+    backend, settings, retriever = bot.backend, bot.parts.manifest.model, bot.selector.retriever
     reader = Tokenizer(Path(job.model) / "turn_encoder")
 
     def encode(count: int) -> None:
         assert backend and settings
-        Index(knowledge[:count], retriever.embedder)
+        Index(knowledge[:count], retriever.embedder, None)
         candidates = Candidates(knowledge[:count], reader, backend.word_embeddings)
         encode_candidates(backend, candidates, settings)
 

@@ -39,7 +39,8 @@ def prepare(job: Job) -> tuple[Job, Facts]:
     write_knowledge(knowledge, job.knowledge)
 
     bot = Targ.load(job.model, read_knowledge(job.knowledge))
-    assert bot.backend and bot.generator, "the model must have a generator"
+    generator = bot.parts.generator
+    assert bot.backend and generator, "the model must have a generator"
     reader = Tokenizer(Path(job.model) / "turn_encoder")
     candidates = Candidates(knowledge, reader, bot.backend.word_embeddings)
     job.encoded_texts = [reader.decode(words) for words in candidates.words]
@@ -48,14 +49,14 @@ def prepare(job: Job) -> tuple[Job, Facts]:
     dialogues = seeking[: BULK_TURNS * (1 + BULK_ROUNDS)]
     choices = bot.selector.choose(dialogues, bot.detection_threshold)
     for dialogue, (reply, _) in zip(dialogues, choices, strict=True):
-        if source := bot.generator.source(dialogue, reply):
+        if source := generator.source(bot.knowledge, dialogue, reply):
             (found,) = bot.selector.retriever.search([dialogue])
             shortlist = found.reach.start + best_of(found.scores, _RERANKED)
             texts = [f"{knowledge[n].question} {knowledge[n].text}" for n in shortlist]
             job.cases.append(Case(dialogue, list(source), texts))
     sample = bot.respond_all([case.dialogue for case in job.cases[::12]])
-    steps = statistics.fmean(len(bot.generator.tokenizer.reply(reply.text)) for reply in sample)
-    search = bot.generator.search
+    steps = statistics.fmean(len(generator.tokenizer.reply(reply.text)) for reply in sample)
+    search = generator.search
     steps = search.max_tokens if job.random_weights else steps
 
     trainer, model = ours.joint_trainer(job)

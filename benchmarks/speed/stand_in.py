@@ -1,7 +1,9 @@
 """A model of the real shapes with random weights, made with no network and no data."""
 
+import json
 from pathlib import Path
 
+import numpy as np
 import transformers
 from flax import nnx
 from ml_collections import ConfigDict
@@ -10,7 +12,13 @@ from benchmarks.scale import enlarged
 from targ_jax import model_folder
 from targ_jax.config import model_settings
 from targ_jax.data.types import Knowledge
-from targ_jax.encoding.architecture import BartConfig, BertConfig, ModernBertConfig
+from targ_jax.encoding.architecture import (
+    BartConfig,
+    BertConfig,
+    ModernBertConfig,
+    read_json_object,
+)
+from targ_jax.encoding.hub import WEIGHTS, read_tensors
 from targ_jax.generation.settings import Search
 from targ_jax.model import store, weights
 from targ_jax.model.bart import FlaxBart
@@ -29,6 +37,7 @@ GRANITE = ModernBertConfig(
     intermediate_size=1536,
     layer_types=("full_attention", "sliding_attention", "sliding_attention") * 4,
 )
+VERIFIER = BertConfig(model_type="roberta", num_hidden_layers=6)
 BART_BASE = BartConfig(
     d_model=768,
     encoder_layers=6,
@@ -53,6 +62,7 @@ def write(config: ConfigDict, data: RunData, folder: Path) -> Knowledge:
     store.save(model, model_folder.Manifest(settings, search, detection_threshold=0), folder)
     searcher = ModernBert(GRANITE, Compute(), rngs=rngs)
     weights.save_encoder(searcher, folder / model_folder.SEARCH_ENCODER)
+    _write_verifier(folder / model_folder.VERIFIER, rngs)
     write_knowledge(data.train.knowledge, folder / model_folder.KNOWLEDGE)
 
     texts = [f"{faq.topic} {faq.question} {faq.text}" for faq in data.train.knowledge]
@@ -61,9 +71,21 @@ def write(config: ConfigDict, data: RunData, folder: Path) -> Knowledge:
         (model_folder.SEARCH_ENCODER, transformers.BertTokenizer, GRANITE.vocab_size),
         (model_folder.TURN_ENCODER, transformers.BertTokenizer, MINI_LM.vocab_size),
         (model_folder.KNOWLEDGE_ENCODER, transformers.BertTokenizer, MINI_LM.vocab_size),
+        (model_folder.VERIFIER, transformers.BertTokenizer, VERIFIER.vocab_size),
         (model_folder.GENERATOR, transformers.BartTokenizer, BART_BASE.vocab_size),
     ):
         tokenizer = kind().train_new_from_iterator([texts], size, show_progress=False)
         tokenizer.add_tokens([f"<unused{n}>" for n in range(len(tokenizer), size)])
         tokenizer.save_pretrained(folder / part)
     return enlarged(data.train.knowledge, FACTOIDS)
+
+
+def _write_verifier(folder: Path, rngs: nnx.Rngs) -> None:
+    weights.save_encoder(Encoder(VERIFIER, Compute(), rngs=rngs), folder)
+    tensors, settings = read_tensors(folder / WEIGHTS), read_json_object(folder / "config.json")
+    for layer, outputs in (("dense", VERIFIER.hidden_size), ("out_proj", 2)):
+        tensors[f"classifier.{layer}.weight"] = np.zeros((outputs, VERIFIER.hidden_size), "f4")
+        tensors[f"classifier.{layer}.bias"] = np.zeros(outputs, "f4")
+    weights.write_tensors(tensors, folder / WEIGHTS)
+    settings["id2label"] = {0: "entailment", 1: "contradiction"}
+    (folder / "config.json").write_text(json.dumps(settings))

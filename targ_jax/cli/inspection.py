@@ -26,8 +26,8 @@ def _lines(reading: Reading) -> Iterator[str]:
         yield from (f"    {one.source}: {shorten(one.text, 100)}" for one in factoids)
     faqs, skipped = sum(bool(f.question) for f in knowledge), reading.skipped + reading.other_kinds
     yield (
-        f"Files read: {len(reading.read):,}. Passages: {len(knowledge):,}, of which FAQs: {faqs:,}. "
-        f"Skipped: {len(skipped):,}. Duplicates and conflicts: {len(found):,}."
+        f"Files read: {len(reading.read):,}. Passages: {len(knowledge):,}, of which FAQs: "
+        f"{faqs:,}. Skipped: {len(skipped):,}. Duplicates and conflicts: {len(found):,}."
     )
 
 

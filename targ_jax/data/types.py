@@ -7,9 +7,7 @@ from typing import Literal, NamedTuple
 Speaker = Literal["user", "system"]
 Kind = Literal["answer", "decline", "clarify", "small_talk"]
 Metadata = dict[str, str | tuple[str, ...]]
-Conditions = tuple[
-    tuple[str, tuple[str, ...]], ...
-]  # fields, each with the values that it may have
+Conditions = tuple[tuple[str, tuple[str, ...]], ...]  # fields, each with its allowed values
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,7 +22,7 @@ _DOWNLOADS = [
 ]
 
 
-def resolve(name_or_folder: str | Path, *, is_encoder: bool = True) -> Path:
+def resolve(name_or_folder: str | os.PathLike[str], *, is_encoder: bool = True) -> Path:
     """A local folder as it is, or a hub model's folder, downloaded unless it is in the cache."""
     name, folder = str(name_or_folder), Path(name_or_folder).expanduser()
     if folder.is_dir():

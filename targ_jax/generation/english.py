@@ -9,24 +9,28 @@ _INDIRECT = re.compile(r"(?i)\b(?:know|me|check|see|wondering) (?:if|whether) (.
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?![a-z])|\s*\n\s*")
 _BEFORE_QUESTION = re.compile(
     rf"(?i)(?!(?:{_AUXILIARY}|wh\w+|how|shall|if)\b)((?:\S+ ){{2,}}?\S+?)"
-    rf"(?:[,;:]| [-\u2013\u2014]) (?:so |and )?(?:{_AUXILIARY}|wh\w+|how|shall|any\w*|ok\w*|right)\b"
+    rf"(?:[,;:]| [-\u2013\u2014]) (?:so |and )?"
+    rf"(?:{_AUXILIARY}|wh\w+|how|shall|any\w*|ok\w*|right)\b"
 )
 _BETWEEN_FIGURES = re.compile(
     r"(\d[^\d]*?)(?:,? (?:and|but|while|whereas)|;) (?=(?:[^\d\s]+ ){2,}\D*\d)"
 )
 _OPENING = re.compile(
-    r"(?i)\W*(?:(yes|yeah|yep|sure|certainly|absolutely|of course|correct|right)|no|nope)\b"
+    r"(?i)\W*(?:(yes|yeah|yep|sure|certainly|absolutely|of course|correct|right)|"
+    r"(?:(?:sorry|unfortunately|sadly|i.m afraid),? )?(?:no|nope|not(?=[,.!])))\b"
     r"\s*(?:[,.!:;\u2013\u2014-]+\s*|$|(?=(?:i|you|we|they|it|there|the)\b))"
 )
 _LIMITERS = {
-    "a condition": "if|when|provided that|provided(?= (?:you|the|a|it)\\b)|as long as|subject to|only|"
-    "unless|except|excluding|apart from|other than|otherwise",
+    "a condition": "if|when|provided that|provided(?= (?:you|the|a|it)\\b)|as long as|subject to|"
+    "only|once|unless|otherwise",
+    "an exception": "unless|except\\w*|excluding|apart from|other than",
     "a least": "at least|minimum|or more|or over|more than|over(?= \\W?\\d)",
     "a most": "up to|at most|maximum|within|limit|limited|less than|under(?= \\W?\\d)",
     "an earlier time": "before|until|in advance|prior",
     "a doubt": "might|usually|normally|typically|generally|sometimes|may (?:be|apply|take|need)",
 }
 _LIMITER = {name: re.compile(rf"(?i)\b(?:{words})\b") for name, words in _LIMITERS.items()}
+_NEXT_STEP = re.compile(r"(?i)(?:then|next|after that|afterwards|finally|once)\b")
 _DENIAL = re.compile(r"(?i)\b(?:no|not|never|cannot|none|non|neither)\b|n['\u2019]t\b")
 _FUNCTION_WORDS = (
     f"{_AUXILIARY}|{'|'.join(_PRONOUNS)}|a|an|the|this|that|these|those|my|your|our|their|its|his|"
@@ -82,6 +86,11 @@ def as_statement(question: str) -> str:
 def limits(text: str) -> set[str]:
     """The kinds of condition, bound or hedge that it has."""
     return {name for name, pattern in _LIMITER.items() if pattern.search(text)}
+
+
+def goes_on(sentence: str) -> bool:
+    """Whether it is a step that follows the sentence before it."""
+    return bool(_NEXT_STEP.match(sentence))
 
 
 def denies(text: str) -> bool:

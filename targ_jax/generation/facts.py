@@ -26,7 +26,7 @@ _NOT_A_NAME = {"the", "a", "an", "on", "off", "and", "or", "of", "is", "free", "
 
 
 def missing_facts(text: str, source: str) -> set[str]:
-    """The text's numbers, prices, times, days, addresses and links that the source does not state."""
+    """The text's numbers, prices, times, days, addresses and links that the source lacks."""
     return (_facts(text) | _links(text)) - (_facts(source) | _links(source))
 
 

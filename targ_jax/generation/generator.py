@@ -11,7 +11,7 @@ from targ_jax.encoding.packing import batches, stack
 from targ_jax.encoding.tokens import MAX_SOURCE_TOKENS, Tokenizer, Tokens
 from targ_jax.generation import english
 from targ_jax.generation.settings import Search
-from targ_jax.generation.writing import Drafts, may_reword
+from targ_jax.generation.writing import Drafts, may_reword, repaired
 from targ_jax.selection.selector import Choice
 from targ_jax.settings import ModelSettings
 
@@ -97,15 +97,12 @@ class Generator:
 
 
 def with_repairs(beams: Sequence[str], quotation: str) -> list[str]:
-    """Each beam, then the same without its yes or no, which is the hardest part to show true.
-
-    The last resort is the quotation, before whatever the best beam goes on to ask.
-    """
-    drafts = [text for beam in beams for text in (beam, english.opening(beam)[1])]
+    """The last resort is the quotation, before whatever the best beam goes on to ask."""
+    drafts = repaired(beams)
     if beams and (closing := english.sentences(beams[0])[1:][-1:]) and closing[0].endswith("?"):
         stop = "." if quotation[-1].isalnum() else ""
         drafts.append(f"{quotation}{stop} {closing[0]}")
-    return list(dict.fromkeys(drafts))
+    return drafts
 
 
 def _padded_length(source: Tokens) -> int:

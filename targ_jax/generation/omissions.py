@@ -5,33 +5,39 @@ import collections
 import itertools
 from collections.abc import Sequence
 
-from targ_jax.generation.english import FUNCTION_WORDS, denies, limits
+from targ_jax.generation.english import FUNCTION_WORDS, denies, goes_on, limits
 from targ_jax.generation.facts import missing_facts
 from targ_jax.retrieval.words import STEM_LETTERS, spelling
 
+_PHRASE_WORDS = 3  # so many dropped in a row say something of their own
 
-def omission(said: Sequence[str], evidence: Sequence[str], turn: str) -> str:
+
+def omission(said: Sequence[str], evidence: Sequence[str], turn: str, topic: str) -> str:
     """What these statements drop from those of the evidence's sentences that matter.
 
     Those are the ones that they draw on, any between those, the one that is most like the turn,
-    and any that denies something of what they speak of.
+    any that denies something of what they speak of, and the steps that lead to them.
     """
     reply = " ".join(said)
     written, asked = set(_words(reply)), set(_words(turn))
     words = [set(_words(sentence)) for sentence in evidence]
     counts = collections.Counter(word for own in words for word in own)
     drawn = [{word for word in own & written if counts[word] == 1} for own in words]
-    enough = [max(min(len(own), 2), len(own) / 4) for own in words]
-    used = [number for number, own in enumerate(drawn) if len(own) >= enough[number]]
+    used = [number for number, own in enumerate(drawn) if len(own) >= min(len(words[number]), 2)]
     needed = {*range(min(used, default=0), max(used, default=-1) + 1)}
     needed.add(max(range(len(words)), key=lambda n: (len(words[n] & asked), n in used)))
     needed |= {n for n, own in enumerate(words) if denies(evidence[n]) and own & written & asked}
+    for number in reversed(range(1, len(evidence))):
+        needed |= {number - 1} if number in needed and goes_on(evidence[number]) else set()
+    known = written | asked | set(_words(topic))
     for number in sorted(needed):
         if lost := missing_facts(evidence[number], reply):
             return min(lost)
         if lost := limits(evidence[number]) - limits(reply):
             return min(lost)
-        if not said or (len(evidence) > 1 and not drawn[number]):
+        runs = itertools.groupby(_words(evidence[number]), known.__contains__)
+        gap = max((len(list(run)) for is_kept, run in runs if not is_kept), default=0)
+        if not said or gap >= _PHRASE_WORDS or (len(evidence) > 1 and not drawn[number]):
             return repr(evidence[number])
     return ""
 

@@ -13,7 +13,7 @@ from targ_jax.retrieval.words import spelling
 
 MAX_REPLY_LETTERS = 2000
 _LIKELY, _SURE = 0.5, 0.7  # of a statement, and of a yes or no
-_COURTESY = "I am happy to help. Let me know if you need anything else."
+_COURTESY = "Sorry to hear that. I am happy to help. Let me know if you need anything else."
 
 
 class Claim(NamedTuple):
@@ -63,7 +63,11 @@ def _plain_fault(claim: Claim) -> str:
     said, given = english.statements(reply), english.points(evidence.text)
     if exchanges(said, given, evidence.topic):
         return "exchanges two things"
-    lost = "" if claim.may_be_partial or not given else omission(said, given, claim.turn)
+    lost = (
+        ""
+        if claim.may_be_partial or not given
+        else omission(said, given, claim.turn, evidence.topic)
+    )
     return lost and f"leaves out {lost}"
 
 
@@ -76,6 +80,6 @@ def _tests(claim: Claim) -> Iterator[_Test]:
         asked = next((one for one in reversed(turn) if one.endswith("?")), turn[-1])
         yield _Test([" ".join(said) or whole], english.as_statement(asked), says_yes, _SURE)
     quoted = [spelling(one) for one in english.statements(evidence.text)]
-    for number, statement in enumerate(said):
-        if spelling(statement) not in quoted:
-            yield _Test([evidence.text, whole, *[_COURTESY][: number > 0]], statement)
+    unquoted = [statement for statement in said if spelling(statement) not in quoted]
+    for statement in unquoted:
+        yield _Test([evidence.text, whole, *[_COURTESY][: len(said) > 1]], statement)

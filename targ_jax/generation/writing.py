@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from targ_jax.data.types import Dialogue, Knowledge, Reply
+from targ_jax.generation import english
 from targ_jax.generation.endpoint import Endpoint, Writer
 from targ_jax.generation.verifier import Claim, Verifier
 
@@ -21,6 +22,11 @@ def may_reword(knowledge: Knowledge, reply: Reply) -> bool:
     return reply.grounded and not knowledge[reply.evidence[0].span.start].verbatim
 
 
+def repaired(texts: Sequence[str]) -> list[str]:
+    """Each, then the same without its yes or no, which is the hardest part to show true."""
+    return list(dict.fromkeys(one for text in texts for one in (text, english.opening(text)[1])))
+
+
 def drafts(
     writer: Writer, knowledge: Knowledge, dialogues: Sequence[Dialogue], replies: Sequence[Reply]
 ) -> Drafts:
@@ -32,7 +38,7 @@ def drafts(
             for turn in dialogues[number].turns
         ]
         try:
-            return [writer(messages, replies[number].evidence).strip()]
+            return repaired([writer(messages, replies[number].evidence).strip()])
         except Exception as error:
             logger.warning("The writer failed, so the evidence is quoted: %r", error)
             return []

@@ -32,7 +32,8 @@ class Columns:
 
     def places(self, header: Sequence[str]) -> dict[str, int]:
         """The column of each role that has one."""
-        names, places = plain_names(header), {}
+        names = plain_names(header)
+        places: dict[str, int] = {}
         given = zip(self._named, plain_names(list(self._named.values())), strict=True)
         usual = ((role, name) for role, own in _USUAL.items() for name in own)
         for role, name in (*given, *usual):

@@ -26,7 +26,7 @@ class Watcher:
         return settled
 
     def _look(self) -> dict[str, tuple[int, ...]]:
-        states = {}
+        states: dict[str, tuple[int, ...]] = {}
         for path, name in files_under(self._paths, Reading()):
             with contextlib.suppress(OSError):  # it has just been deleted
                 found = os.stat(path)  # noqa: PTH116

@@ -2,14 +2,17 @@
 
 import dataclasses
 import logging
+from collections.abc import Sequence
 
 from ml_collections import ConfigDict
 
 from targ_jax.data import benchmarks
-from targ_jax.data.messages import read_dialogues
 from targ_jax.data.types import Example, Split, by_dialogue
 from targ_jax.errors import TargError
-from targ_jax.reading.knowledge import read_knowledge
+from targ_jax.evaluation.questions import Question, read_questions
+from targ_jax.reading.columns import named_columns
+from targ_jax.reading.knowledge import read_files
+from targ_jax.reading.logs import read_dialogues
 
 _HELD_OUT_EVERY = 10  # of a user's own dialogues
 
@@ -21,6 +24,7 @@ class RunData:
     train: Split
     validation: Split
     evaluation: dict[str, Split]
+    questions: Sequence[Question] = ()  # a user's own, which are scored too
 
 
 def load_data(config: ConfigDict) -> RunData:
@@ -44,12 +48,14 @@ def load_data(config: ConfigDict) -> RunData:
 
 
 def _load_own(config: ConfigDict) -> RunData:
-    knowledge = read_knowledge(config.knowledge, config.strict)
-    examples = read_dialogues(config.dialogues, knowledge) if config.dialogues else ()
+    columns, encoding = named_columns(config.columns), config.encoding
+    knowledge = read_files(config.knowledge, config.strict, columns, encoding).knowledge
+    examples = read_dialogues(config.dialogues, knowledge, encoding) if config.dialogues else ()
+    questions = read_questions(config.questions, knowledge, encoding) if config.questions else []
+    if questions and questions[0].answerable is None:
+        raise TargError(f"{config.questions}: has no labels to score a model by")
     kept: list[Example] = []
     held_out: list[Example] = []
     for number, own in enumerate(by_dialogue(examples), start=1):
         (kept if number % _HELD_OUT_EVERY else held_out).extend(own)
-    validation = Split(knowledge, tuple(held_out))
-    evaluation = {config.validation_split: validation} if held_out else {}
-    return RunData(Split(knowledge, tuple(kept)), validation, evaluation)
+    return RunData(Split(knowledge, tuple(kept)), Split(knowledge, tuple(held_out)), {}, questions)

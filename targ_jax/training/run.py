@@ -14,7 +14,9 @@ from etils import epath
 from ml_collections import ConfigDict
 
 from targ_jax import devices, model_folder
+from targ_jax.api import Targ
 from targ_jax.config import encoder_names, model_settings
+from targ_jax.data.types import Knowledge
 from targ_jax.encoding import hub
 from targ_jax.encoding.tokens import Tokenizer
 from targ_jax.errors import TargError
@@ -30,6 +32,7 @@ from targ_jax.retrieval.retriever import TURNS, Retriever, Weights
 from targ_jax.selection.candidates import Candidates
 from targ_jax.selection.correction import Experience, encode_candidates
 from targ_jax.training import run_folder
+from targ_jax.training.alignment import with_found_labels
 from targ_jax.training.checkpoints import Checkpoints
 from targ_jax.training.data import RunData
 from targ_jax.training.epochs import shuffle, training_epochs
@@ -42,11 +45,16 @@ from targ_jax.training.validation import Validator
 logger = logging.getLogger(__name__)
 
 
-def train(config: ConfigDict, data: RunData, workdir: epath.Path) -> None:
-    """Trains or resumes, and writes the best weights to `workdir/model`."""
+def train(config: ConfigDict, data: RunData, workdir: epath.Path) -> RunData:
+    """Trains or resumes, and writes `workdir/model`. Gives the data with any labels it found."""
     mesh = devices.Devices(config.runtime.shard_parameters)
     splits = {"train": data.train, "validation": data.validation}
     record = run_folder.agree(workdir, config, splits, mesh.count * config.train.accumulation_steps)
+    if config.dialogues and record["finds_labels"]:
+        retriever = before_training(config, data.train.knowledge).selector.retriever
+        found = {name: with_found_labels(split, retriever, name) for name, split in splits.items()}
+        data = RunData(found["train"], found["validation"], data.evaluation, data.questions)
+        del retriever
     with tempfile.TemporaryDirectory() as temporary:
         fixed = Path(temporary)
         model = starting_model(config, data, fixed)
@@ -71,7 +79,7 @@ def train(config: ConfigDict, data: RunData, workdir: epath.Path) -> None:
             logger.info("No dialogues show the head to do better, so the search will select alone")
         near_miss = trainer.validator.near_miss()
         if not devices.is_leader():
-            return
+            return data
 
         def manifest(reply: dict[str, Any]) -> model_folder.Manifest:
             written = _manifest(config, ConfigDict(reply), data, model, fixed, favoured)
@@ -88,6 +96,16 @@ def train(config: ConfigDict, data: RunData, workdir: epath.Path) -> None:
                 write_knowledge(data.train.knowledge, folder / model_folder.KNOWLEDGE)
                 store.save(model, manifest(reply), folder)
         run_folder.write_record(workdir, record | {"exported": reply})
+    return data
+
+
+def before_training(config: ConfigDict, knowledge: Knowledge) -> Targ:
+    """What would answer if this run were not made."""
+    encoder = None if config.init_from else encoder_names(config)[1]
+    dtype, verifier = config.runtime.dtype, config.verifier
+    return Targ.load(
+        config.init_from or None, knowledge, encoder=encoder, dtype=dtype, verifier=verifier
+    )
 
 
 def _update(folder: epath.Path, old: model_folder.Manifest, new: model_folder.Manifest) -> None:

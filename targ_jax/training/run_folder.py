@@ -21,14 +21,8 @@ from targ_jax.model_folder import is_remote
 
 # These change nothing that is learnt. Data is compared by its contents, wherever it now lies.
 _FREE_FIELDS = (
-    "name",
-    "data_dir",
-    "knowledge",
-    "dialogues",
-    "strict",
-    "eval_splits",
-    "reply.",
-    "runtime.",
+    *("name", "data_dir", "knowledge", "dialogues", "questions", "strict", "columns", "encoding"),
+    *("verifier", "eval_splits", "reply.", "runtime."),
 )
 _RECORD = "config.json"
 _METRICS = "metrics.jsonl"
@@ -58,19 +52,20 @@ def agree(
 
     Its `packs_per_step` is `packs` for a new run, and stays so that a resumed one learns the same
     on any number of devices. Its `exported` is the `reply` settings that `model/` was written with.
+    If it `finds_labels`, replies that have none are aligned with the knowledge.
     """
     settings = json.loads(config.to_json())
     settings["encoder"], settings["search_encoder"] = encoder_names(config)
     digests = {name: _digest(split) for name, split in data.items()}
     record = {"format_version": migration.FORMAT_VERSION, "config": settings, "data": digests}
-    record |= {"packs_per_step": packs, "exported": None}
+    record |= {"packs_per_step": packs, "finds_labels": True, "exported": None}
     if any(step.name.isdigit() for step in (workdir / "checkpoints").glob("*")):
         is_sample = config.data_dir == str(SAMPLE_DIR)
         has_passages = any(factoid.headings for factoid in data["train"].knowledge)
         stored = json.loads((workdir / _RECORD).read_text())
         before = migration.run_record(stored, is_sample or has_passages)
         _refuse_changes(workdir, before, record)
-        record |= {name: before[name] for name in ("packs_per_step", "exported")}
+        record |= {name: before[name] for name in ("packs_per_step", "finds_labels", "exported")}
     write_record(workdir, record)
     return record
 

@@ -28,17 +28,18 @@ class Validator:
     devices: Devices
     reply: ConfigDict
 
-    def accuracies(self, model: TargModel | None) -> dict[str, float]:
+    def accuracies(self, model: TargModel | None, as_users_ask: bool = False) -> dict[str, float]:
         """Of a model whose parameters are on the host, or of the search alone."""
         correction, knowledge = None, self.candidates.knowledge
         if model:
             backend = JaxBackend(model.without_generator(), self.devices)
             settings, trusted = model.head.ensemble.settings, np.ones(len(knowledge), bool)
-            correction = Correction(backend, self.candidates, settings, trusted, near_miss=0)
+            near_miss = self.near_miss() if as_users_ask else 0
+            correction = Correction(backend, self.candidates, settings, trusted, near_miss)
         choices = Selector(self.retriever, correction).choose(
             [example.dialogue for example in self.examples],
             self.reply.detection_threshold,
-            self.reply.seeking_threshold,
+            None if as_users_ask else self.reply.seeking_threshold,
         )
         pairs = [(e.label, c.reply) for e, c in zip(self.examples, choices, strict=True) if e.label]
         hits = [is_right(knowledge, r.evidence[0].span, own.span) for own, r in pairs if own.span]
@@ -57,7 +58,9 @@ class Validator:
         """Whether the head has been shown to do better than the search alone."""
         if not self.examples:  # made-up dialogues teach only how to follow entities
             return bool(self.candidates.entities.any())
-        return selection_score(self.accuracies(model)) > selection_score(self.accuracies(None))
+        trained, untrained = (self.accuracies(one, as_users_ask=True) for one in (model, None))
+        ranks_as_well = trained["span_accuracy"] >= untrained["span_accuracy"]
+        return ranks_as_well and selection_score(trained) > selection_score(untrained)
 
 
 def selection_score(accuracies: dict[str, float]) -> float:

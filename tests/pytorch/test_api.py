@@ -8,7 +8,7 @@ import targ_jax
 from targ_jax.data.benchmarks import SAMPLE_DIR, read_inputs
 from targ_jax.encoding.recipe import Recipe
 from targ_jax.main import main
-from tests.runs import assert_same_weights, finish, start
+from tests.runs import assert_same_weights, finish, recorded_beams, start
 from tests.tiny_models import WIDTH, write_tiny_modernbert
 
 pytest.importorskip("torch")
@@ -29,11 +29,7 @@ def assert_frameworks_agree(folder, split, beams):
     answers, tokens = [], []
     for bot in bots:
         bot.detection_threshold = 0
-        tokens.append([])
-        # A random generator never finishes a reply, so compare its tokens as well as the quotation.
-        bot.generator._with_best = lambda reply, _, beams: (
-            tokens[-1].append(beams.tolist()) or reply
-        )
+        tokens.append(recorded_beams(bot))
         answers.append(bot.respond_all([example.dialogue for example in split.examples]))
     assert tokens[0]
     assert tokens[0] == tokens[1]
@@ -70,6 +66,7 @@ def test_the_paper_variant_in_bfloat16_answers_alike(document_run, tiny, tmp_pat
         ("turn_encoder", "AutoModel"),
         ("knowledge_encoder", "AutoModel"),
         ("search_encoder", "AutoModel"),
+        ("verifier", "AutoModelForSequenceClassification"),
         ("generator", "AutoModelForSeq2SeqLM"),
     ],
 )
