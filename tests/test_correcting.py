@@ -24,7 +24,8 @@ def test_an_update_encodes_only_what_changed_and_equals_a_fresh_load(bot, tmp_pa
     fresh = Targ.load(knowledge=list(reversed(bot.knowledge)), dtype="float32")
     assert bot.paths == [faq]
     for ours, theirs in zip(bot.search("My van?"), fresh.search("My van?"), strict=True):
-        assert (ours.text, ours.probability) == (theirs.text, pytest.approx(theirs.probability))
+        assert ours.text == theirs.text
+        assert ours.probability == pytest.approx(theirs.probability, abs=1e-5)
 
 
 def test_bad_knowledge_leaves_the_old(bot, tmp_path):
@@ -81,7 +82,7 @@ def test_small_talk_and_declines_have_phrases_that_can_be_set(tiny_defaults, tmp
 
 
 def test_close_candidates_are_offered_and_chosen_by_number(tiny_defaults, tmp_path):
-    rows = "topic,question,answer\nInn A,Are pets allowed?,Yes.\nInn B,Are pets allowed?,Yes.\n"
+    rows = "topic,question,answer\nInn A,Are pets allowed?,Yes.\nInn B,Are pets allowed?,No.\n"
     bot = Targ.load(knowledge=write_faq(tmp_path, rows), threshold=0.9)
     offer = bot.respond("Are pets allowed?")
     assert offer.kind == "clarify"

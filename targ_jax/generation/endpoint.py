@@ -85,6 +85,7 @@ class Endpoint:
                 timeout=self.timeout_seconds,
                 allow_redirects=False,
             )
-        response.raise_for_status()
+        if response.status_code != 200:
+            raise TargError(f"writer: got status {response.status_code}")
         choice = msgspec.json.decode(response.content, type=_Completion).choices[0]
         return "" if choice.finish_reason == "length" else choice.message.content

@@ -59,12 +59,12 @@ class Targ(Responder):
             entailment = self.parts.verifier.entailment
             assert isinstance(entailment.encoder, TorchEncoder)
             stock = entailment.encoder.model
-            head = {name: torch.tensor(x) for name, x in entailment.head.items()}
+            body = stock.state_dict(prefix=f"{stock.base_model_prefix}.")
+            tensors = {name: x for name, x in body.items() if ".pooler." not in name}
+            tensors |= {name: torch.tensor(x) for name, x in entailment.head.items()}
             target.mkdir()
             stock.config.save_pretrained(target)
-            safetensors.torch.save_file(
-                stock.state_dict() | head, target / WEIGHTS, {"format": "pt"}
-            )
+            safetensors.torch.save_file(tensors, target / WEIGHTS, {"format": "pt"})
             entailment.tokenizer.save(target, entailment.encoder.width)
 
     def _save_search(self, folder: Path) -> None:

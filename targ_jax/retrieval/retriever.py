@@ -170,11 +170,20 @@ class Retriever:
         if is_exact or spelling(newest) == (spelling(question) or None):
             # An FAQ answers its own question. The only doubt is whether another was meant.
             confidence, answerable = max(confidence, float(np.exp(scores[best]))), 1.0
+            if exact.sum() > 1:
+                confidence = self._share_of_exact(scores, exact, reach.start)
         nearest = float(measures[0, :, :2].max())
         return Found(
             *(reach, scores, attention[: len(dialogue.turns)], signs, confidence, answerable),
             *(is_exact, comparison.newest, nearest),
         )
+
+    def _share_of_exact(self, scores: np.ndarray, exact: np.ndarray, start: int) -> float:
+        """Of FAQs that ask the same, only another topic's with another answer is a rival."""
+        knowledge, places = self.index.knowledge, np.flatnonzero(exact)
+        best, faqs = knowledge[start + scores.argmax()], (knowledge[start + n] for n in places)
+        agrees = [faq.text == best.text or faq.name == best.name for faq in faqs]
+        return float(np.exp(scores[places[agrees]]).sum())
 
     def _signs_in_words(self, turn: str, factoid: int) -> list[float]:
         """A near miss resembles the passage, but has a rare word or a code that it lacks."""

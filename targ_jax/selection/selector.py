@@ -1,7 +1,9 @@
 """The first half of a reply: which passage, and whether it answers the turn."""
 
 import dataclasses
+import textwrap
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +25,7 @@ from targ_jax.selection.small_talk import SmallTalk
 from targ_jax.settings import IMPOSSIBLE
 
 EVIDENCE_SHOWN = 5
-_TOPICS_SHOWN = 6
+_TOPICS_SHOWN, _TITLE_LETTERS = 6, 100
 _CANDIDATES = 128  # of the search's, among which to look for those
 _OPTIONS, _CLOSE = 3, 1 / 3  # the most to choose among, and their least odds against the first
 
@@ -80,8 +82,10 @@ class Selector:
     ) -> list[tuple[Verdict, str]]:
         """Each one's verdict, and the kind of small talk that it is, if any."""
         verdicts, queries, courtesies, correction = {}, {}, [], self.correction
+        small_talk = self.small_talk if converses else None
         for number, found in enumerate(self.retriever.search(dialogues)):
-            courtesies.append(self.small_talk.kind(found) if self.small_talk and converses else "")
+            newest = dialogues[number].turns[-1].text
+            courtesies.append(small_talk.kind(newest, found) if small_talk else "")
             # A head has never seen its candidates filtered.
             if correction and correction.applies(found) and not dialogues[number].where:
                 queries[number] = correction.query(dialogues[number], found)
@@ -106,7 +110,8 @@ class Selector:
         # Whoever names a document wants an answer from it.
         must_answer = bool(dialogue.document) or not verdict.may_decline
         kind: Kind
-        if courtesy and not must_answer:
+        # A trained detector knows better, and a threshold of 0 asks for an answer to anything.
+        if courtesy and threshold and not must_answer and (verdict.seeks or 0) < 0.5:
             kind, text, confidence = "small_talk", getattr(self.phrases, courtesy), 0.0
         elif evidence and (answers or must_answer):
             kind, text = "answer", self._quotation(evidence[0])
@@ -131,9 +136,15 @@ class Selector:
         close = [
             e for e in evidence[:_OPTIONS] if e.probability >= _CLOSE * evidence[0].probability
         ]
-        titles = list(dict.fromkeys(self.retriever.index.titles[e.span.start] for e in close))
+        titles = list(dict.fromkeys(map(self._title, close)))
         chance = verdict.answerable * sum(one.probability for one in close)
         return titles if len(titles) > 1 and chance >= threshold else []
+
+    def _title(self, evidence: Evidence) -> str:
+        """A passage that stands under no heading goes by its first words, not by its file."""
+        if evidence.topic == PurePosixPath(self.knowledge[evidence.span.start].document).stem:
+            return textwrap.shorten(evidence.text, _TITLE_LETTERS, placeholder=" …")
+        return self.retriever.index.titles[evidence.span.start]
 
     def _evidence(self, verdict: Verdict, count: int) -> tuple[Evidence, ...]:
         spans, evidence = verdict.spans, []

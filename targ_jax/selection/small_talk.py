@@ -18,23 +18,23 @@ _EXAMPLES = {
     "thanks": (
         "Thanks|Thank you!|thanks a lot|Thank you very much for your help.|Cheers|"
         "Great, that worked, thanks!|That was really helpful|Perfect, that answers my question.|"
-        "Much appreciated|ok thx"
+        "Much appreciated|ok thx|That fixed it, thank you"
     ),
     "goodbye": (
         "Bye|Goodbye!|See you later|Have a nice day|Good night|No thanks, that's all.|"
         "That is everything I needed, bye.|Nothing else for now"
     ),
-    "acknowledgement": "OK|Okay, got it.|I see|Great!|Cool|Sounds good|Good to know|Never mind",
+    "acknowledgement": "OK|Okay, got it.|I see|Great!|Cool|Sounds good|Good to know|Never mind|No problem",
     # These only resemble small talk.
     "": (
         "Yes|No|Yes, I have.|No, I haven't.|Yes please|Why?|How?|When?|Where are you?|How much?|"
         "Tell me more|What else?|What next?|That didn't help|It still doesn't work|I don't know|"
         "Thanks, and how much is it?|Thank you. Where is that?|OK, how do I do that?|"
         "Great, can I book it?|Hello, I need help with my account.|Hi, when are you open?|"
-        "Can I talk to a person?|Is that good?|Which is better?"
+        "Can I talk to a person?|Is that good?|Hi, how much is it?|Which is better?"
     ),
 }
-_LEAST_LIKENESS = 1.0  # as close as a question is to its answer
+_LEAST_LIKENESS = 1.25  # clearly closer than a question is to its answer
 
 
 class SmallTalk:
@@ -42,13 +42,14 @@ class SmallTalk:
         self._embedder = embedder
         self._kinds = {text: kind for kind, own in _EXAMPLES.items() for text in own.split("|")}
 
-    def kind(self, found: Found) -> str:
+    def kind(self, turn: str, found: Found) -> str:
         """A key of the fixed phrases, or nothing. The knowledge wins if it is nearer."""
         if found.is_exact:
             return ""
         likeness = self._embedder.likeness(self._vectors @ found.newest.vector)
         is_near = likeness.max() > max(found.nearest, _LEAST_LIKENESS)
-        return list(self._kinds.values())[likeness.argmax()] if is_near else ""
+        kind = list(self._kinds.values())[likeness.argmax()] if is_near else ""
+        return "" if "?" in turn and kind != "greeting" else kind
 
     @functools.cached_property
     def _vectors(self) -> np.ndarray:

@@ -21,7 +21,7 @@ def test_a_hub_name_is_answered_from_the_cache_or_explained(tmp_path, monkeypatc
 
 
 def test_another_kind_is_refused_before_its_weights_download(tmp_path, monkeypatch):
-    def download(name, allow_patterns, local_files_only):
+    def download(name, revision, allow_patterns, local_files_only):
         fetched.extend([] if local_files_only else allow_patterns)
         return tmp_path
 

@@ -18,7 +18,7 @@ def parse(text, skip=pytest.fail):
 def test_rows_are_numbered_as_in_a_spreadsheet():
     text = 'Our FAQ\n\nquestion,answer,topic\nPets?,"Dogs,\nyes.",Inn\n,,\nOpen?,Daily.\n'
     assert parse(text) == [
-        Factoid("Dogs,\nyes.", "Inn", "faq.csv, row 4", question="Pets?", name="Inn"),
+        Factoid("Dogs,\nyes.", "Inn", "faq.csv, row 4", "Pets?", "Inn", metadata={"topic": "Inn"}),
         Factoid("Daily.", "faq", "faq.csv, row 6", question="Open?"),
     ]
 

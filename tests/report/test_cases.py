@@ -17,8 +17,8 @@ def test_errors_are_ranked_by_confidence_within_their_kind():
 
     assert headings(worst_errors(*result(KNOWLEDGE, wrong + missed + false + right))) == [
         *("Wrong passage: 4 of 10 turns", "Dialogue 1", "Dialogue 3", "Dialogue 0"),
-        *("Missed detection: 2 of 10 turns", "Dialogue 5", "Dialogue 4"),
-        *("False detection: 2 of 10 turns", "Dialogue 7", "Dialogue 6"),
+        *("Declined, but should be answered: 2 of 10 turns", "Dialogue 5", "Dialogue 4"),
+        *("Answered, but should be declined: 2 of 10 turns", "Dialogue 7", "Dialogue 6"),
     ]
 
 
@@ -27,7 +27,7 @@ def test_an_error_shows_dialogue_gold_and_prediction():
     dialogue, gold, prediction = ("|".join(column.itertext()) for column in case.find("div"))
 
     assert dialogue == "Dialogue 0|user| Can I bring my dog?"
-    assert gold == "Gold|Seeks knowledge|pets|Dogs are welcome.|row 2"
+    assert gold == "Gold|To be answered|pets|Dogs are welcome.|row 2"
     assert "confidence 90.0%, this passage 75.0%|taxi|Cash only.|row 3" in prediction
     assert case.find("details/svg") is not None
 

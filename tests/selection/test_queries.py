@@ -29,7 +29,7 @@ def make_query(candidates, dialogue, turns, limit, include=None):
     )
     reach = slice(*documents(knowledge).get(dialogue.document, (0, len(knowledge))))
     scores = np.array([20.0 * len(said & set(terms(f.text))) for f in knowledge[reach]])
-    found = Found(reach, scores - scores.max(), None, None, 1.0, 1.0)
+    found = Found(reach, scores - scores.max(), None, None, 1.0, 1.0, False, None, 0.0)
     return queries.make_query(candidates, dialogue, found, turns, limit, include)
 
 
