@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -126,6 +127,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     logger = logging.getLogger("targ_jax")
     logger.handlers, logger.propagate = [logging.StreamHandler()], False
     logger.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe lacks most of Unicode
+        sys.stdout.reconfigure(errors="backslashreplace")
     gc.set_threshold(50_000)  # by default, a tenth of start-up goes to looking for garbage
     try:
         arguments.run(arguments)

@@ -31,6 +31,8 @@ _LIMITERS = {
 }
 _LIMITER = {name: re.compile(rf"(?i)\b(?:{words})\b") for name, words in _LIMITERS.items()}
 _NEXT_STEP = re.compile(r"(?i)(?:then|next|after that|afterwards|finally|once)\b")
+_BEFORE_OBJECT = re.compile(r"(?:Please )?(\w+) (?:an?|the|your|our|any|it|them|us)\b")
+_SUBORDINATORS = ("if", "when", "while", "unless", "before", "after", "during", "without", "only")
 _DENIAL = re.compile(r"(?i)\b(?:no|not|never|cannot|none|non|neither)\b|n['\u2019]t\b")
 _FUNCTION_WORDS = (
     f"{_AUXILIARY}|{'|'.join(_PRONOUNS)}|a|an|the|this|that|these|those|my|your|our|their|its|his|"
@@ -89,8 +91,10 @@ def limits(text: str) -> set[str]:
 
 
 def goes_on(sentence: str) -> bool:
-    """Whether it is a step that follows the sentence before it."""
-    return bool(_NEXT_STEP.match(sentence))
+    """Whether it is a next step or an instruction, which opens with a verb and its object."""
+    first = (found := _BEFORE_OBJECT.match(sentence)) and found[1].lower()
+    instructs = first and first not in FUNCTION_WORDS and first not in _SUBORDINATORS
+    return bool(instructs or _NEXT_STEP.match(sentence))
 
 
 def denies(text: str) -> bool:

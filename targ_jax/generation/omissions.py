@@ -16,7 +16,7 @@ def omission(said: Sequence[str], evidence: Sequence[str], turn: str, topic: str
     """What these statements drop from those of the evidence's sentences that matter.
 
     Those are the ones that they draw on, any between those, the one that is most like the turn,
-    any that denies something of what they speak of, and the steps that lead to them.
+    any that denies something of what they speak of, and the other steps of their sequence.
     """
     reply = " ".join(said)
     written, asked = set(_words(reply)), set(_words(turn))
@@ -27,8 +27,9 @@ def omission(said: Sequence[str], evidence: Sequence[str], turn: str, topic: str
     needed = {*range(min(used, default=0), max(used, default=-1) + 1)}
     needed.add(max(range(len(words)), key=lambda n: (len(words[n] & asked), n in used)))
     needed |= {n for n, own in enumerate(words) if denies(evidence[n]) and own & written & asked}
-    for number in reversed(range(1, len(evidence))):
-        needed |= {number - 1} if number in needed and goes_on(evidence[number]) else set()
+    sequences = list(itertools.accumulate(not goes_on(sentence) for sentence in evidence))
+    begun = {sequences[number] for number in needed}
+    needed = {number for number, sequence in enumerate(sequences) if sequence in begun}
     known = written | asked | set(_words(topic))
     for number in sorted(needed):
         if lost := missing_facts(evidence[number], reply):

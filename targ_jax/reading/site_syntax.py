@@ -9,7 +9,9 @@ import yaml
 from targ_jax.data.types import Metadata
 
 _KEY_LINE = r"(?:[\w-]+ ?[:=].*|[ \t#\[-].*|)\n"
-_FRONT_MATTER = re.compile(rf"\A(---|\+\+\+)\n(?=[\w-]+ ?[:=])(?:{_KEY_LINE}){{1,500}}?\1(?:\n|\Z)")
+_FRONT_MATTER = re.compile(
+    rf"\A\s*(---|\+\+\+)[ \t]*\n(?=[\w-]+ ?[:=])(?:{_KEY_LINE}){{1,500}}?\1[ \t]*(?:\n|\Z)"
+)
 _FIELD = re.compile(r"""(?m)^([\w-]+) ?[:=] *["']?(\w.*?)["']? *$""")
 _LABEL = re.compile(r"""\b(?:label|title)=["']([^"']+)""")
 _CLOSED = re.compile(r"</([A-Z][a-z][\w.]*)>")
@@ -38,7 +40,7 @@ def front_matter(text: str) -> tuple[Metadata, str]:
     """Those of its fields that are a value or a list of values, and the text that follows."""
     if not (found := _FRONT_MATTER.match(text)):
         return {}, text
-    inside = found[0].rstrip()[3:-3]
+    inside = found[0].strip()[3:-3]
     fields = dict(_FIELD.findall(inside))  # a title with a colon is often left unquoted
     with contextlib.suppress(yaml.YAMLError, ValueError, TypeError):
         is_toml = found[1] == "+++"

@@ -24,7 +24,9 @@ _EXAMPLES = {
         "Bye|Goodbye!|See you later|Have a nice day|Good night|No thanks, that's all.|"
         "That is everything I needed, bye.|Nothing else for now"
     ),
-    "acknowledgement": "OK|Okay, got it.|I see|Great!|Cool|Sounds good|Good to know|Never mind|No problem",
+    "acknowledgement": (
+        "OK|Okay, got it.|I see|Great!|Cool|Sounds good|Good to know|Never mind|No problem"
+    ),
     # These only resemble small talk.
     "": (
         "Yes|No|Yes, I have.|No, I haven't.|Yes please|Why?|How?|When?|Where are you?|How much?|"

@@ -96,3 +96,9 @@ def test_a_footer_on_every_page_is_kept_once_and_apart(tmp_path):
         (tmp_path / f"{number}.html").write_text(page, encoding="cp1252")
     texts = [passage.text for passage in read_knowledge(tmp_path)]
     assert texts == ["Café 0.", "All rights reserved.", "Café 1.", "Café 2."]
+
+
+def test_front_matter_may_have_stray_white_space():
+    page = parse_markdown("\n--- \ntitle: Fees \nplan: Pro\n--- \n\nIt is free.\n")
+    assert page.metadata["plan"] == "Pro"
+    assert [block.text for block in page.blocks] == ["Fees", "It is free."]
