@@ -70,11 +70,11 @@ class TinyRun:
         return sorted(int(name) for name in names if name.isdigit())
 
 
-def start(*arguments, devices=1):
+def start(*arguments, devices=1, folder=ROOT):
     return subprocess.Popen(
         [sys.executable, *arguments],
         env=os.environ | {"JAX_NUM_CPU_DEVICES": str(devices)},
-        cwd=ROOT,
+        cwd=folder,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,

@@ -1,5 +1,6 @@
 """The manual's examples, run on a tiny model."""
 
+import contextlib
 import io
 import re
 import shlex
@@ -8,7 +9,7 @@ import pytest
 
 from targ_jax import Targ
 from targ_jax.main import main, make_parser
-from tests.runs import ROOT
+from tests.runs import ROOT, finish, start
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "CHANGELOG.md"]
 
@@ -33,7 +34,7 @@ def checkout(faq_run, tiny_defaults, tmp_path, monkeypatch):
         (tmp_path / path).write_text(blocks(ROOT / "docs/knowledge.md", "csv")[0])
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/usage.md", "docs/pytorch.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/usage.md", "docs/replies.md", "docs/pytorch.md"])
 def test_the_python_examples_answer(page, checkout, capsys):
     if "pytorch" in page:
         pytest.importorskip("torch")
@@ -47,6 +48,26 @@ def test_the_readme_chats_with_no_model(checkout, monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.StringIO("Are pets allowed?\n"))
     assert main(commands(ROOT / "README.md")[0]) == 0
     assert "bot> Yes, dogs and cats stay" in capsys.readouterr().out
+
+
+def test_the_tutorial_goes_from_a_spreadsheet_to_a_served_assistant(tiny, tmp_path, capsys):
+    page = ROOT / "docs/tutorial.md"
+    for name, text in zip(("faq.csv", "questions.csv"), blocks(page, "csv"), strict=True):
+        (tmp_path / name).write_text(text)
+    inspect, evaluate, serve = commands(page)
+    encoder = f"--encoder={tiny}/bert"
+    with contextlib.chdir(tmp_path):
+        assert main(inspect) == main([*evaluate, encoder]) == 0
+    assert '"first": ' in capsys.readouterr().out
+    assert (tmp_path / "scores/report.html").exists()
+    server = start("-m", "targ_jax.main", *serve, encoder, "--port=0", folder=tmp_path)
+    try:
+        url = next(line for line in server.stderr if "Serving on" in line).split()[-1]
+        exec(blocks(page, "python")[0].replace("http://127.0.0.1:8000", url), {})
+    finally:
+        server.terminate()
+    finish(server)
+    assert capsys.readouterr().out == "Dogs stay for 10 pounds a night. https://example.org/pets\n"
 
 
 def test_a_run_without_dialogues_selects_as_no_model_does(checkout, tiny):
