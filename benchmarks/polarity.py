@@ -13,9 +13,9 @@ from pathlib import Path
 import torch
 import transformers
 
-from benchmarks.tables import markdown
 from targ_jax.data import dstc9
 from targ_jax.devices import product_dtype
+from targ_jax.report.tables import markdown
 
 JUDGE = "cross-encoder/nli-deberta-v3-xsmall"
 

@@ -10,11 +10,11 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.tables import markdown
 from targ_jax import experiment
 from targ_jax.cli.config_file import load_config
 from targ_jax.data import doc2dial
 from targ_jax.data.types import Knowledge, Split, by_dialogue, documents, span_text
+from targ_jax.report.tables import markdown
 
 
 def write_pages(knowledge: Knowledge, folder: Path) -> dict[str, str]:

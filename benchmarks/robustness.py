@@ -7,11 +7,11 @@ import random
 import re
 from collections.abc import Iterable, Sequence
 
-from benchmarks.tables import markdown
 from targ_jax import Targ
 from targ_jax.data import benchmarks
 from targ_jax.data.types import Turn
 from targ_jax.evaluation.headline import score_replies
+from targ_jax.report.tables import markdown
 
 _FILLERS = ("uh", "um", "er", "like", "you know", "i mean", "well", "so")
 _FILLER_CHANCE = 0.06  # before each word

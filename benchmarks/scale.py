@@ -11,10 +11,10 @@ import time
 from collections.abc import Sequence
 
 from benchmarks.speed.job import peak_gigabytes
-from benchmarks.tables import markdown
 from targ_jax import Targ
 from targ_jax.data.types import Factoid, Knowledge
 from targ_jax.reading.knowledge import read_knowledge
+from targ_jax.report.tables import markdown
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 _TURNS, _DIALOGUES = 51, 6

@@ -16,10 +16,10 @@ from pathlib import Path
 import aiohttp
 import psutil
 
-from benchmarks.tables import markdown
 from targ_jax import Targ
 from targ_jax.data.types import Knowledge
 from targ_jax.reading.knowledge import read_knowledge
+from targ_jax.report.tables import markdown
 
 _SAMPLE = 640  # requests, for a rate that is only compared with
 _PARTS, _EDIT_SECONDS = 4, 10

@@ -1,9 +1,11 @@
 """Writes a file so that a crash or a full disk leaves its old contents, never half of the new."""
 
 import contextlib
+import json
 import shutil
 import uuid
 from collections.abc import Iterator
+from typing import Any
 
 from etils import epath
 
@@ -21,6 +23,10 @@ def replacing(path: epath.PathLike) -> Iterator[epath.Path]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_json(path: epath.PathLike, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=2) + "\n")
 
 
 def write_text(path: epath.PathLike, text: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 from flax import nnx
 
-from targ_jax.devices import Devices
+from targ_jax.devices import Devices, exactly
 from targ_jax.model.targ import Parameters, split
 
 
@@ -40,4 +40,4 @@ def _compile(
     def run(parameters: Parameters, *arguments: Any) -> Any:
         return function(rebuild(parameters), *arguments, *static)
 
-    return jax.jit(run, out_shardings=outputs)
+    return jax.jit(exactly(run), out_shardings=outputs)

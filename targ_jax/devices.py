@@ -1,40 +1,46 @@
 """The mesh, and the rules that lay arrays out on it. One device is a mesh of one."""
 
 import ctypes
+import functools
 import math
 import platform
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
-from jax.sharding import NamedSharding, PartitionSpec
+from jax.experimental import mesh_utils
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from targ_jax.cache import cache_dir
 
-_AXIS = "data"
+T = TypeVar("T")
+
+_NODES, _LOCAL = "nodes", "local"  # the mesh's axes
 _MIN_SHARDED_SIZE = 256
 
 
 class Devices:
-    """Batches are split over all devices. Parameters are copied to each, or split as well."""
+    """Batches are split over all devices. Parameters are copied to each, or split within a node."""
 
     def __init__(self, shard_parameters: bool = False) -> None:
-        self.mesh = jax.make_mesh((jax.device_count(),), (_AXIS,), (jax.sharding.AxisType.Auto,))
+        self.mesh = Mesh(device_grid(jax.devices()), (_NODES, _LOCAL))
         self.count = self.mesh.size
         self.shard_parameters = shard_parameters
         self.replicated = NamedSharding(self.mesh, PartitionSpec())
 
-    def split(self, axis: int = 0) -> NamedSharding:
-        return NamedSharding(self.mesh, PartitionSpec(*[None] * axis, _AXIS))
+    def split(self, axis: int = 0, over: str | tuple[str, ...] = (_NODES, _LOCAL)) -> NamedSharding:
+        return NamedSharding(self.mesh, PartitionSpec(*[None] * axis, over))
 
     def for_parameters(self, tree: Any) -> Any:
         """A sharding for each array: its longest axis that divides evenly is the one split."""
 
         def rule(array: jax.ShapeDtypeStruct) -> NamedSharding:
-            axes = [axis for axis, size in enumerate(array.shape) if size % self.count == 0]
+            parts = self.mesh.shape[_LOCAL]
+            axes = [axis for axis, size in enumerate(array.shape) if size % parts == 0]
             if self.shard_parameters and axes and math.prod(array.shape) >= _MIN_SHARDED_SIZE:
-                return self.split(max(axes, key=array.shape.__getitem__))
+                return self.split(max(axes, key=array.shape.__getitem__), _LOCAL)
             return self.replicated
 
         return jax.tree.map(rule, tree)
@@ -60,7 +66,31 @@ class Devices:
     def local_positions(self) -> list[int]:
         """The places in the mesh of this host's devices."""
         here = jax.process_index()
-        return [n for n, device in enumerate(self.mesh.devices) if device.process_index == here]
+        return [
+            n for n, device in enumerate(self.mesh.devices.flat) if device.process_index == here
+        ]
+
+
+def device_grid(devices: Sequence[Any]) -> np.ndarray:
+    """A row for each node of GPUs or slice of TPUs, between which the network is slower."""
+    nodes = len({getattr(device, "slice_index", 0) for device in devices})
+    if nodes == 1:
+        row = mesh_utils.create_device_mesh([len(devices)], devices, allow_split_physical_axes=True)
+        return row[None]
+    return mesh_utils.create_hybrid_device_mesh(
+        (1, len(devices) // nodes), (nodes, 1), devices, allow_split_physical_axes=True
+    )
+
+
+def exactly(function: Callable[..., T]) -> Callable[..., T]:
+    """Makes its float32 products float32. A TPU or a recent GPU would round their operands."""
+
+    @functools.wraps(function)
+    def traced(*arguments: Any) -> T:
+        with jax.default_matmul_precision("highest"):
+            return function(*arguments)
+
+    return traced
 
 
 def is_leader() -> bool:
@@ -81,7 +111,7 @@ def product_dtype(requested: str) -> str:
 
 
 def decodes_in_int8(requested: str) -> bool:
-    """Whether single replies use int8 weights. "auto" does on a CPU that multiplies in int8."""
+    """Whether the decoder uses int8 weights. "auto" does on a CPU that multiplies in int8."""
     on_cpu = jax.default_backend() == "cpu"
     return requested == "int8" or (requested == "auto" and on_cpu and _cpu_has("avx512_vnni"))
 

@@ -1,10 +1,10 @@
 """What `--config` runs: train or resume, then predict, score and report."""
 
-import json
 import logging
 import random
 from typing import Any
 
+import msgspec
 from etils import epath
 from jax.experimental import multihost_utils
 from ml_collections import ConfigDict
@@ -12,10 +12,11 @@ from ml_collections import ConfigDict
 from targ_jax import atomic, devices
 from targ_jax.api import Targ
 from targ_jax.augmentation.synthetic import Synthesiser
-from targ_jax.config import validate
+from targ_jax.config import base_config, flatten, validate
 from targ_jax.data import benchmarks
 from targ_jax.data.types import Reply, Split
 from targ_jax.evaluation import official
+from targ_jax.evaluation.comparison import TOTALS, Totals
 from targ_jax.evaluation.headline import score_replies
 from targ_jax.evaluation.outcomes import Outcomes
 from targ_jax.model_folder import is_remote
@@ -27,6 +28,7 @@ from targ_jax.training.run import before_training, train
 Findings = tuple[dict[str, dict[str, Any]], dict[str, tuple[Split, list[Reply]]]]
 
 _MADE_UP_QUESTIONS = 200
+_BEFORE = "_before_training"
 
 logger = logging.getLogger(__name__)
 
@@ -45,14 +47,31 @@ def run(config: ConfigDict, workdir: epath.PathLike) -> dict[str, dict[str, Any]
         evaluate = _evaluate_own if config.dataset == "custom" else _evaluate_benchmark
         scores, results = evaluate(config, data, folder)
         if devices.is_leader():
+            about = _about(config, folder)
             for name, own in scores.items():
-                text = json.dumps(own, indent=2) + "\n"
-                atomic.write_text(folder / "eval" / name / "scores.json", text)
-            records = run_folder.read_metrics(folder)
-            page = render_report(folder.name, records, results, scores)
+                scored = name.removesuffix(_BEFORE)
+                turns = len(results[scored][1] if scored in results else data.questions)
+                before = {"model": config.init_from or None} if scored != name else {}
+                named = {"about": about | before | {"split": scored, "turns": turns}}
+                atomic.write_json(folder / "eval" / name / "scores.json", own | named)
+            for name, result in results.items():
+                totals = msgspec.json.encode(Totals.of(*result)).decode()
+                atomic.write_text(folder / "eval" / name / TOTALS, totals)
+            about |= {f"{name} turns": len(replies) for name, (_, replies) in results.items()}
+            page = render_report(
+                folder.name, run_folder.read_metrics(folder), results, scores, about
+            )
             atomic.write_text(folder / "report.html", page)
             logger.info("The model and report.html are in %s", folder)
     return scores if devices.is_leader() else {}
+
+
+def _about(config: ConfigDict, workdir: epath.Path) -> dict[str, Any]:
+    """The settings are those that are not the defaults."""
+    given, usual = (flatten(one.to_dict()) for one in (config, base_config()))
+    settings = {name: value for name, value in given.items() if value != usual[name]}
+    data = config.knowledge or config.data_dir or f"the official {config.dataset}"
+    return {"model": str(workdir / "model"), "data": data, "settings": settings}
 
 
 def _evaluate_benchmark(config: ConfigDict, data: RunData, workdir: epath.Path) -> Findings:
@@ -80,7 +99,7 @@ def _evaluate_own(config: ConfigDict, data: RunData, workdir: epath.Path) -> Fin
         name, split = "made_up_questions", Split(split.knowledge, made_up)
     scores: dict[str, dict[str, Any]] = {}
     results = {}
-    for suffix in ("_before_training", ""):
+    for suffix in (_BEFORE, ""):
         bot = (
             before_training(config, split.knowledge) if suffix else _trained(config, workdir, split)
         )

@@ -76,6 +76,12 @@ def make_parser() -> argparse.ArgumentParser:
     score.add_argument("--predictions", required=True, metavar="FILE")
     score.set_defaults(run=commands.score)
 
+    compare = add("compare", help="show runs side by side, with paired intervals")
+    compare.add_argument(
+        "runs", nargs="+", metavar="RUN", help="the others are set against the first"
+    )
+    compare.set_defaults(run=commands.compare)
+
     export = add("export", help="write a model for PyTorch, or back", parents=[model])
     export.add_argument("--output", required=True, metavar="DIR")
     export.add_argument("--without_knowledge", action="store_true", help="which may be private")

@@ -41,9 +41,12 @@ print(bot.respond("Is there parking?").text)
 
 
 def model_card(manifest: Manifest, folder: Path) -> str:
-    """With the scores of the run that `folder` belongs to, if it does to one."""
+    """With the scores of the run that `folder` belongs to, if it does to one.
+
+    What they say of its files and settings is left out, as it may be private.
+    """
     scored = {
-        path.parent.name: json.loads(path.read_bytes())
+        path.parent.name: {k: v for k, v in json.loads(path.read_bytes()).items() if k != "about"}
         for path in sorted(folder.parent.glob("eval/*/scores.json"))
         if folder.name == "model"
     }

@@ -28,7 +28,7 @@ import numpy as np
 from etils import epath
 
 from targ_jax import atomic, migration
-from targ_jax.data.files import read_json
+from targ_jax.data.files import children, read_json
 from targ_jax.data.types import Knowledge
 from targ_jax.encoding.hub import read_tensors, snapshot
 from targ_jax.errors import TargError
@@ -78,7 +78,7 @@ class Manifest:
         fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
         if self.search and (vocabulary := fields["search"].pop("vocabulary")):
             atomic.write_text(epath.Path(folder) / VOCABULARY, json.dumps(vocabulary) + "\n")
-        atomic.write_text(epath.Path(folder) / MANIFEST, json.dumps(fields, indent=2) + "\n")
+        atomic.write_json(epath.Path(folder) / MANIFEST, fields)
 
     @classmethod
     def read(cls, folder: epath.PathLike) -> "Manifest":
@@ -206,7 +206,7 @@ def _is_hub_name(name: epath.PathLike, revision: str | None) -> bool:
 
 
 def _is_replaceable(folder: epath.Path) -> bool:
-    names = {path.name for path in folder.iterdir()} if folder.is_dir() else None
+    names = {path.name for path in children(folder)} if folder.is_dir() else None
     return names is not None and (not names or bool(names & {MANIFEST, _UPLOAD}))
 
 
@@ -232,7 +232,7 @@ def _upload(draft: epath.Path, target: epath.Path) -> None:
 def _copy(source: epath.Path, target: epath.Path) -> None:
     """Copies the manifest last, so that a folder which has one is whole."""
     target.mkdir(parents=True, exist_ok=True)
-    for path in sorted(source.iterdir(), key=lambda path: path.name == MANIFEST):
+    for path in sorted(children(source), key=lambda path: path.name == MANIFEST):
         if not path.is_dir():
             path.copy(target / path.name, overwrite=True)
         elif path.name != _UPLOAD:

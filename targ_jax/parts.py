@@ -42,6 +42,7 @@ class Parts:
     """Loads a model folder or, without one, only the search."""
 
     def __init__(self, framework: Framework, folder: Path | None, options: Options) -> None:
+        self.is_stored = folder is not None
         self.phrases = Phrases.given(options.phrases)
         self.manifest = manifest = _manifest(folder, options)
         self.weights = model_folder.search_weights(folder) if folder else Weights.read()

@@ -21,6 +21,7 @@ from targ_jax.options import Options
 from targ_jax.parts import Framework, Parts
 from targ_jax.reading.knowledge import Paths, Reading, as_list, read_files
 from targ_jax.retrieval.filters import as_conditions
+from targ_jax.settings import DEFAULT_ENCODER
 
 Source = Paths | Sequence[Factoid]
 Where = Mapping[str, Any] | None
@@ -49,7 +50,7 @@ class Responder:
         if model is not None and options.encoder is not None:
             raise TargError("a model has its own encoder, so give one or the other")
         if model is None and options.revision:
-            raise TargError("a revision goes with the name of a model")
+            raise TargError("a revision goes with a model; for an encoder, give NAME@REVISION")
         if not 0 <= (options.threshold or 0) <= 1:
             raise TargError(f"threshold is {options.threshold}, but must be from 0 to 1")
         self._options, self._process = options, os.getpid()
@@ -131,6 +132,17 @@ class Responder:
                 raise TargError(reading.failed[lost[0]])
             self.selector = self.parts.selector(reading.knowledge, self.selector)
             self.reading, self.paths = reading, paths
+
+    def settings(self) -> dict[str, Any]:
+        """What its replies depend on, besides the model and the knowledge."""
+        options, search = self._options, self.parts.manifest.search
+        encoder = "the model's" if self.parts.is_stored else options.encoder or DEFAULT_ENCODER
+        return {
+            "passages": len(self.knowledge),
+            "encoder": str(encoder),
+            "threshold": self.detection_threshold,
+            "worded_by": "a writer" if self.writer else f"{search.beams} beams" if search else None,
+        }
 
     def warm_up(self, at_once: int = 1) -> None:
         """Compiles now all that so many dialogues can need, so that no later turn waits for it."""

@@ -32,6 +32,11 @@ def tiny(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def no_pauses(monkeypatch):
+    monkeypatch.setattr("targ_jax.retrying.PAUSES_SECONDS", (0, 0))
+
+
 @pytest.fixture
 def tiny_defaults(tiny, monkeypatch):
     """Stands in for the models that would be downloaded."""

@@ -34,7 +34,9 @@ def checkout(faq_run, tiny_defaults, tmp_path, monkeypatch):
         (tmp_path / path).write_text(blocks(ROOT / "docs/knowledge.md", "csv")[0])
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/usage.md", "docs/replies.md", "docs/pytorch.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/usage.md", "docs/replies.md", "docs/pytorch.md"]
+)
 def test_the_python_examples_answer(page, checkout, capsys):
     if "pytorch" in page:
         pytest.importorskip("torch")

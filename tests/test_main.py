@@ -29,7 +29,12 @@ def test_dstc9_predictions_need_no_labels(faq_run, tmp_path, capsys):
     capsys.readouterr()
     labels = SAMPLE_DIR / "data/val/labels.json"
     assert main(["score", f"--references={labels}", f"--predictions={written}"]) == 0
-    assert json.loads(capsys.readouterr().out) == read(faq_run.workdir / "eval/val/scores.json")
+    scores = read(faq_run.workdir / "eval/val/scores.json")
+    about = scores.pop("about")
+    assert json.loads(capsys.readouterr().out) == scores
+    assert (about["model"], about["split"], about["turns"]) == (str(faq_run.model), "val", 24)
+    assert about["settings"]["reply.beams"] == 2
+    assert read(written.with_name("about.json"))["data"] == str(blind)
 
 
 @pytest.mark.parametrize("turns_kept", [None, 2])

@@ -59,3 +59,14 @@ def test_permissions_are_kept(tmp_path):
     (folder / KNOWLEDGE).chmod(0o600)
     write(folder, "new")
     assert [path.stat().st_mode & 0o777 for path in (folder, folder / KNOWLEDGE)] == [0o700, 0o600]
+
+
+def test_a_buckets_placeholders_for_folders_are_passed_over(tmp_path, monkeypatch):
+    (tmp_path / "model/part").mkdir(parents=True)
+    (tmp_path / "model/part/file").write_text("kept")
+    kind = type(epath.Path(tmp_path))
+    listed = kind.iterdir
+    monkeypatch.setattr(kind, "iterdir", lambda own: [own / "", own / own.name, *listed(own)])
+    monkeypatch.setattr(model_folder, "is_remote", lambda _: True)
+    with model_folder.reading(tmp_path / "model") as copy:
+        assert [path.name for path in sorted(copy.rglob("*"))] == ["part", "file"]

@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.own import peers
 from benchmarks.own.fit import Measured, fit, measure_sets
 from benchmarks.own.sets import QuestionSet, calibration_error
-from benchmarks.tables import markdown
+from targ_jax.report.tables import markdown
 from targ_jax.retrieval.index import MEASURES
 from targ_jax.retrieval.retriever import Weights
 from targ_jax.settings import DEFAULT_ENCODER, DEFAULT_HEAD_ENCODER, DEFAULT_THRESHOLD

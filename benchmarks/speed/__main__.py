@@ -17,7 +17,7 @@ import msgspec
 
 from benchmarks.speed.contenders import PEERS, Contender
 from benchmarks.speed.job import Facts, Job, Timing
-from benchmarks.tables import markdown
+from targ_jax.report.tables import markdown
 
 _HEADER = ["Work", "Contender", "Median, ms", "Our lead", "Warm-up, s", "Peak GB", "Of the peak"]
 

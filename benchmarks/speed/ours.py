@@ -35,6 +35,7 @@ from targ_jax.training import run
 from targ_jax.training.data import load_data
 from targ_jax.training.loop import Trainer
 from targ_jax.training.packs import Pack
+from targ_jax.training.starting import starting_model
 
 
 def training(job: Job) -> Timing:
@@ -133,7 +134,7 @@ def joint_trainer(job: Job) -> tuple[Trainer, TargModel]:
     config = joint_config(job)
     data = load_data(config)
     with TemporaryDirectory() as folder:
-        model = run.starting_model(config, data, Path(folder))
+        model = starting_model(config, data, Path(folder))
         return run.make_trainer(config, data, model, Path(folder), devices.Devices(), 1), model
 
 

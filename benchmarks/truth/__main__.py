@@ -7,7 +7,6 @@ from pathlib import Path
 
 import msgspec
 
-from benchmarks.tables import markdown
 from targ_jax.data.files import read_json_lines
 from targ_jax.data.types import Evidence, Span
 from targ_jax.devices import Devices, keep_compilations
@@ -15,6 +14,7 @@ from targ_jax.encoding.hub import resolve
 from targ_jax.generation.entailment import Entailment
 from targ_jax.generation.verifier import Claim, Verifier
 from targ_jax.jax_encoder import open_encoder
+from targ_jax.report.tables import markdown
 from targ_jax.settings import DEFAULT_VERIFIER
 
 

@@ -1,5 +1,6 @@
 """One function for each command."""
 
+import contextlib
 import dataclasses
 import json
 import logging
@@ -18,15 +19,19 @@ def train(arguments: Namespace) -> None:
     from targ_jax.cli.config_file import load_config
 
     config = load_config(arguments.config, arguments.overrides)
-    _join_hosts(arguments)
     from targ_jax import devices, experiment
+    from targ_jax.training.stopping import stop_requests
 
-    devices.keep_freed_memory()
-    if scores := experiment.run(config, arguments.workdir or Path("runs") / config.name):
+    # One host that died at once would leave the others waiting for it.
+    with stop_requests() if _join_hosts(arguments) else contextlib.nullcontext():
+        devices.keep_freed_memory()
+        scores = experiment.run(config, arguments.workdir or Path("runs") / config.name)
+    if scores:
         print(json.dumps(scores, indent=2))
 
 
 def predict(arguments: Namespace) -> None:
+    from targ_jax import atomic
     from targ_jax.data import benchmarks
 
     split = benchmarks.read_inputs(arguments.data_dir, arguments.split)
@@ -48,12 +53,22 @@ def predict(arguments: Namespace) -> None:
     if is_leader():
         dataset = benchmarks.detect(arguments.data_dir)
         print(*write_predictions(dataset, split, replies, arguments.output), sep="\n")
+        data = {"data": arguments.data_dir, "split": arguments.split, "turns": len(replies)}
+        about = {"model": arguments.model, **data, **bot.settings()}
+        atomic.write_json(f"{arguments.output}/about.json", about)
 
 
 def score(arguments: Namespace) -> None:
     from targ_jax.evaluation import official
 
     print(json.dumps(official.score(arguments.references, arguments.predictions), indent=2))
+
+
+def compare(arguments: Namespace) -> None:
+    from targ_jax.evaluation import comparison
+    from targ_jax.report.tables import markdown
+
+    print("\n\n".join(markdown(*table) for table in comparison.compare(arguments.runs)))
 
 
 def chat(arguments: Namespace) -> None:
@@ -79,7 +94,9 @@ def evaluate(arguments: Namespace) -> None:
         raise TargError(f"{arguments.questions}: no such file")
     bot = _load(arguments)
     questions = read_questions(arguments.questions, bot.knowledge, arguments.encoding)
-    print(json.dumps(own.evaluate(bot, questions, arguments.output, arguments.precision), indent=2))
+    about = {name: getattr(arguments, name) for name in ("model", "knowledge", "questions")}
+    scores = own.evaluate(bot, questions, arguments.output, arguments.precision, about)
+    print(json.dumps(scores, indent=2))
 
 
 def serve(arguments: Namespace) -> None:
@@ -129,11 +146,12 @@ def _reading_options(arguments: Namespace) -> dict[str, Any]:
     return {"strict": arguments.strict, "columns": columns, "encoding": arguments.encoding}
 
 
-def _join_hosts(arguments: Namespace) -> None:
+def _join_hosts(arguments: Namespace) -> bool:
     """Only when asked: without an address, JAX looks for the cloud's metadata server."""
-    if arguments.multihost or arguments.coordinator:
+    if asked := bool(arguments.multihost or arguments.coordinator):
         import jax
 
+        jax.config.update("jax_enable_preemption_service", False)  # which swallows SIGTERM
         try:
             jax.distributed.initialize(
                 arguments.coordinator, arguments.process_count, arguments.process_id
@@ -142,3 +160,4 @@ def _join_hosts(arguments: Namespace) -> None:
             raise TargError(f"cannot join the other hosts: {error}") from error
         if jax.process_index():
             logging.getLogger("targ_jax").setLevel(logging.ERROR)
+    return asked

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import importlib.util
 import shutil
 import tempfile
 from pathlib import Path
@@ -23,7 +24,7 @@ SAMPLE_DIR = Path(__file__).parent / "sample"  # a small invented town, in DSTC9
 def detect(data_dir: PathLike) -> str:
     """Whose files a folder holds: "dstc9" or "doc2dial"."""
     folder = epath.Path(data_dir)
-    if (folder / doc2dial.DOCUMENTS).exists():
+    if any((folder / name).exists() for name in (doc2dial.DOCUMENTS, doc2dial.WITH_UNSEEN)):
         return "doc2dial"
     if any((folder / dstc9.split_files(split)[0]).exists() for split in ("train", "test")):
         return "dstc9"
@@ -53,6 +54,8 @@ def references_path(dataset: str, data_dir: PathLike, split: str) -> epath.Path:
 def load_split(dataset: str, data_dir: PathLike, split: str) -> Split:
     """A labelled split, through TFDS. An empty `data_dir` stands for the official files."""
     source_dir = _source_dir(dataset, data_dir, split)
+    if not importlib.util.find_spec("array_record"):  # which Windows and Intel Macs cannot have
+        return _reader(dataset).read_split(source_dir, split, labelled=True)
     # TFDS would reuse a copy by name alone, so each content gets a folder of its own.
     digest = hashlib.sha256(code_digest("data").encode())
     for name in _reader(dataset).split_files(split):

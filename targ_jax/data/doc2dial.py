@@ -12,6 +12,8 @@ from targ_jax.data.types import Dialogue, Example, Factoid, Knowledge, Label, Sp
 from targ_jax.errors import TargError
 
 DOCUMENTS = "doc2dial_doc.json"
+WITH_UNSEEN = "doc2dial_doc_with_unseen.json"  # of the shared task's test phase
+_TEST_PHASES = ("doc2dial_dial_testdev.json", "doc2dial_dial_finaltest.json")
 
 
 class _Span(Struct):
@@ -80,8 +82,8 @@ def read_split(data_dir: PathLike, split: str, *, labelled: bool) -> Split:
 def read_dialogue_file(path: PathLike, *, labelled: bool) -> Split:
     """An example for each agent turn that has a turn before it. The documents lie beside `path`.
 
-    A test file withholds the reply to each dialogue's last user turn. Read without labels, it
-    also gives an example for that turn.
+    A test phase's file withholds the reply to each dialogue's last turn. Read without labels, it
+    gives an example for that turn alone.
     """
     shape: type[_DialogueFile] = _DialogueFile[_LabelledTurn] if labelled else _DialogueFile[_Turn]
     file = read_json(path, shape)
@@ -91,11 +93,14 @@ def read_dialogue_file(path: PathLike, *, labelled: bool) -> Split:
         for doc_id, group in documents.items()
         for dialogue in group
     ]
-    knowledge = read_knowledge(epath.Path(path).with_name(DOCUMENTS))
+    beside, unseen = map(epath.Path(path).with_name, (DOCUMENTS, WITH_UNSEEN))
+    is_test = "test" in epath.Path(path).stem or not beside.exists()
+    beside = unseen if is_test and unseen.exists() else beside
+    knowledge = read_knowledge(beside)
     documents = {factoid.document for factoid in knowledge}
     positions = {factoid.source: index for index, factoid in enumerate(knowledge)}
     withheld = not labelled and (
-        epath.Path(path).name.startswith("doc2dial_dial_test")
+        epath.Path(path).name in _TEST_PHASES
         or all(turn.role == "user" for _, dialogue in dialogues for turn in dialogue.turns[-1:])
     )
 
@@ -105,7 +110,7 @@ def read_dialogue_file(path: PathLike, *, labelled: bool) -> Split:
         if not dialogue.turns:
             raise TargError(f"{place}: has no turns")
         if document not in documents:
-            raise TargError(f"{place}: its document {document!r} is not in {DOCUMENTS}")
+            raise TargError(f"{place}: its document {document!r} is not in {beside.name}")
         spans = tuple(
             _cited(turn, document, positions, place)
             for turn in dialogue.turns
@@ -148,9 +153,7 @@ def _examples(
         Turn("user" if turn.role == "user" else "system", turn.utterance) for turn in dialogue.turns
     )
     answered = [index for index in range(1, len(turns)) if turns[index].speaker == "system"]
-    if withheld and turns[-1].speaker == "user":
-        answered.append(len(turns))
-    for index in answered:
+    for index in [len(turns)] if withheld else answered:
         yield Example(
             id=f"{dialogue.dial_id}_{dialogue.turns[index - 1].turn_id}",
             dialogue=Dialogue(turns[:index], document),

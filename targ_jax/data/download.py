@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from targ_jax.cache import cache_dir
 from targ_jax.errors import TargError
+from targ_jax.retrying import retried
 
 _TIMEOUT_SECONDS = 60
 _USE_A_COPY = "to use a local copy, pass --config.data_dir=PATH"
@@ -74,14 +75,17 @@ def download(dataset: str, names: Sequence[str]) -> Path:
 
 def _fetch(url: str, expected: str) -> bytes:
     logging.info("Downloading %s", url)
-    try:
+
+    def get() -> requests.Response:
         response = requests.get(url, timeout=_TIMEOUT_SECONDS)
+        response.raise_for_status()
+        return response
+
+    try:
+        response = retried(get)
     except requests.RequestException as error:
-        raise TargError(
-            f"{url}: the download failed ({type(error).__name__}); {_USE_A_COPY}"
-        ) from error
-    if not response.ok:
-        raise TargError(f"{url}: the server answered {response.status_code}; {_USE_A_COPY}")
+        reason = getattr(error.response, "status_code", type(error).__name__)
+        raise TargError(f"{url}: the download failed ({reason}); {_USE_A_COPY}") from error
     if blob_id(response.content) != expected:
         raise TargError(f"{url}: the download is not the official file; {_USE_A_COPY}")
     return response.content

@@ -70,6 +70,12 @@ def read_json_lines(path: PathLike, shape: type[T]) -> Iterator[tuple[int, T]]:
             yield number, parse_json(line, shape, f"{path}, line {number}")
 
 
+def children(folder: epath.Path) -> list[epath.Path]:
+    """A bucket may also list an object that stands for the folder, by its name or by none."""
+    inside = (path for path in folder.iterdir() if path != folder)
+    return [path for path in inside if path.name != folder.name or path.exists()]
+
+
 def write_bytes(path: PathLike, content: bytes) -> None:
     """Writes a file, making its folder if need be."""
     file = epath.Path(path)

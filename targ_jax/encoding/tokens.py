@@ -46,7 +46,8 @@ class Tokenizer:
         """`positions` is the most tokens that the model can read."""
         path = folder / "tokenizer.json"
         try:
-            self._backend = tokenizers.Tokenizer.from_file(str(path))
+            described = path.read_bytes() if path.exists() else _converted(folder)
+            self._backend = tokenizers.Tokenizer.from_buffer(described)
         except Exception as error:  # the library raises nothing narrower
             raise TargError(f"{path}: cannot read the tokenizer ({error})") from error
         self._backend.no_padding()
@@ -54,6 +55,7 @@ class Tokenizer:
         self.first, self.separator = self._backend.encode("").ids
         self._backend.encode_special_tokens = True
         self._files = {file.name: file.read_bytes() for file in folder.glob("tokenizer*.json")}
+        self._files[path.name] = described
         self._recipe = Recipe.read(folder)
         prompts = [self._recipe.query_prompt.strip(), self._recipe.passage_prompt.strip()]
         self._max_tokens = min(positions, self._recipe.max_tokens or positions)
@@ -135,6 +137,16 @@ class Tokenizer:
                 written = [" ".join(text.split()) for text in written]
             for tokens in self.encode(written):
                 yield (self.first, *(tokens or (self.separator,)), self.separator)
+
+
+def _converted(folder: Path) -> bytes:
+    """The `tokenizer.json` of a model that was published with only its vocabulary."""
+    if not any(folder.glob("vocab.*")):  # transformers would make up an empty one
+        raise FileNotFoundError("it is missing, and so is a vocabulary file")
+    from transformers import AutoTokenizer  # takes seconds to import
+
+    tokenizer = AutoTokenizer.from_pretrained(folder, local_files_only=True)
+    return tokenizer.backend_tokenizer.to_str().encode()
 
 
 def clip(items: Sequence[T], limit: int) -> list[T]:

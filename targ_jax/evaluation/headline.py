@@ -18,7 +18,9 @@ def score_replies(split: Split, replies: Sequence[Reply]) -> dict[str, float]:
     if positives := sum(label.seeks_knowledge + reply.grounded for label, reply in pairs):
         found = sum(label.seeks_knowledge and reply.grounded for label, reply in pairs)
         scores["detection_f1"] = 2 * found / positives
-    if turns := [_selection(split.knowledge, label.span, r) for label, r in pairs if label.span]:
+    if turns := [
+        selection_figures(split.knowledge, label.span, r) for label, r in pairs if label.span
+    ]:
         scores |= {name: fmean(turn[name] for turn in turns) for name in turns[0]}
     if texts := [(reply.text, label.reply) for label, reply in pairs if label.reply]:
         predicted, references = zip(*texts, strict=True)
@@ -33,7 +35,7 @@ def is_right(knowledge: Knowledge, chosen: Span, gold: Span) -> bool:
     return gold.start <= chosen.start <= gold.end
 
 
-def _selection(knowledge: Knowledge, gold: Span, reply: Reply) -> dict[str, float]:
+def selection_figures(knowledge: Knowledge, gold: Span, reply: Reply) -> dict[str, float]:
     hits = [is_right(knowledge, evidence.span, gold) for evidence in reply.evidence[:5]]
     best = reply.evidence[0].text if reply.evidence else ""
     exact, f1 = metrics.span_overlap(best, span_text(knowledge, gold))

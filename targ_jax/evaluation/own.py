@@ -34,7 +34,11 @@ def check_output(output: PathLike) -> None:
 
 
 def evaluate(
-    bot: Responder, questions: Sequence[Question], output: PathLike, precision: float | None = None
+    bot: Responder,
+    questions: Sequence[Question],
+    output: PathLike,
+    precision: float | None,
+    about: dict[str, Any],
 ) -> dict[str, Any]:
     """Writes the report, the table of replies and the scores into a folder. Gives the scores."""
     check_output(output)
@@ -43,6 +47,7 @@ def evaluate(
         raise TargError("a threshold can be found only for questions that have labels")
     replies = bot.respond_all([question.dialogue for question in questions])
     scores: dict[str, Any] = {"questions": len(questions), "threshold": bot.detection_threshold}
+    scores["about"] = about = about | bot.settings()
     searches, advice = {}, ""
     if is_labelled:
         ours = Outcomes.of(questions, replies)
@@ -56,7 +61,9 @@ def evaluate(
     else:
         scores["coverage"] = round(sum(reply.grounded for reply in replies) / len(replies), 3)
     files = {
-        _REPORT: render_evaluation(bot.knowledge, questions, replies, searches, advice).encode(),
+        _REPORT: render_evaluation(
+            bot.knowledge, questions, replies, searches, advice, about
+        ).encode(),
         _TABLE: _table(questions, replies).encode("utf-8-sig"),  # by which Excel knows UTF-8
         _SCORES: f"{json.dumps(scores, indent=2)}\n".encode(),
     }

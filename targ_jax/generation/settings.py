@@ -1,11 +1,19 @@
 """What a search is asked to do. Free of JAX, so that the PyTorch side can share it."""
 
 import dataclasses
+import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from targ_jax.encoding.architecture import read_json_object
 from targ_jax.errors import TargError
+
+_OF_DECODING = re.compile(
+    r"beam|penalty|ngram|stopping|sample|temperature|top_[kp]|suppress|bad_words"
+    r"|^(min|max)_(length|new_tokens)"
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,6 +38,13 @@ class Search:
     def allows(self, size: int) -> np.ndarray:
         """bool[size]: whether each of a model's tokens is in the vocabulary."""
         return np.isin(np.arange(size), self.vocabulary) | (not self.vocabulary)
+
+
+def published_settings(folder: Path) -> dict[str, Any]:
+    """How a pretrained generator asks to be decoded, in either of the files that may say."""
+    paths = (folder / name for name in ("config.json", "generation_config.json"))
+    fields = {k: v for path in paths if path.exists() for k, v in read_json_object(path).items()}
+    return {name: value for name, value in fields.items() if _OF_DECODING.search(name)}
 
 
 def generation_config(search: Search, bart: Any) -> dict[str, Any]:

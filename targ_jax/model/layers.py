@@ -92,7 +92,8 @@ def product(spec: str, dtype: str, a: jax.Array, b: jax.Array) -> jax.Array:
 
     JAX's own derivative would multiply by the float32 cotangent, at float32's speed.
     """
-    return jnp.einsum(spec, a.astype(dtype), b.astype(dtype), preferred_element_type=jnp.float32)
+    a, b, precision = a.astype(dtype), b.astype(dtype), None if dtype == "float32" else "default"
+    return jnp.einsum(spec, a, b, precision=precision, preferred_element_type=jnp.float32)
 
 
 def _product_forward(

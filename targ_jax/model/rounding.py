@@ -28,7 +28,13 @@ class RoundedLinear(nnx.Module):
         # As in `project`, one row is far slower than two, and the matrix is best on the left.
         rows = x.reshape(-1, x.shape[-1])
         steps, scale = _quantise(jnp.pad(rows, [(0, len(rows) == 1), (0, 0)]))
-        sums = jnp.einsum("oi,mi->om", self.weight[...], steps, preferred_element_type=jnp.int32)
+        sums = jnp.einsum(
+            "oi,mi->om",
+            self.weight[...],
+            steps,
+            precision="default",
+            preferred_element_type=jnp.int32,
+        )
         result = jax.lax.optimization_barrier(sums).T * scale[:, None] * self.scale[...]
         return shifted(result[: len(rows)].reshape(*x.shape[:-1], -1), self.bias)
 

@@ -11,7 +11,7 @@ import msgspec
 from etils import epath
 
 from targ_jax.data import doc2dial, dstc9
-from targ_jax.data.files import PathLike, read_json, read_json_lines, write_bytes
+from targ_jax.data.files import PathLike, children, read_json, read_json_lines, write_bytes
 from targ_jax.data.types import Factoid, Knowledge
 from targ_jax.errors import TargError
 from targ_jax.reading.blocks import Page, Unreadable
@@ -177,7 +177,7 @@ def _walk(paths: Iterable[epath.Path], reading: Reading, seen: set[str]) -> Iter
             yield path
             continue
         try:
-            inside = sorted(one for one in path.iterdir() if not one.name.startswith((".", "~$")))
+            inside = sorted(one for one in children(path) if not one.name.startswith((".", "~$")))
         except OSError as error:
             reading.skipped.append(f"{path}: {error.strerror or error}")
         else:

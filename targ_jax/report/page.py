@@ -13,7 +13,7 @@ from targ_jax.report.scores import breakdowns, score_tables
 _STYLE = """
 body { max-width: 1180px; margin: 2rem auto; padding: 0 1.5rem; color: #1f2937; background: white;
        font: 15px/1.45 system-ui, Helvetica, Arial, sans-serif; }
-h1, article { overflow-wrap: anywhere; }
+h1, article, .note { overflow-wrap: anywhere; }
 h2 { margin: 2.5rem 0 .3rem; padding-bottom: .3rem; border-bottom: 2px solid #e5e7eb; }
 h4 { margin: .6rem 0 0; }
 h5 { margin: 0 0 .2rem; font-size: 14px; }
@@ -43,6 +43,7 @@ def render_report(
     records: Sequence[Mapping[str, Any]],
     results: Mapping[str, tuple[Split, Sequence[Reply]]],
     scores: Mapping[str, Mapping[str, Any]],
+    about: Mapping[str, Any] | None = None,
 ) -> str:
     """The page. A part with nothing to show is left out.
 
@@ -51,16 +52,18 @@ def render_report(
         records: The lines of `metrics.jsonl`.
         results: Each evaluated split and the replies to its examples, by the split's name.
         scores: Each split's scores, flat or by task, by the split's name.
+        about: The model, data and settings.
     """
     return page(
         title,
+        about or {},
         *section("Scores", "Over the whole of each split.", score_tables(scores)),
         *section("Losses", "Lower is better.", loss_curves(records)),
         *(part for name, result in results.items() for part in _split_sections(name, *result)),
     )
 
 
-def page(title: str, *content: Element) -> str:
+def page(title: str, about: Mapping[str, Any], *content: Element) -> str:
     head = element(
         "head",
         element("meta", charset="utf-8"),
@@ -68,7 +71,8 @@ def page(title: str, *content: Element) -> str:
         element("title", title),
         element("style", _STYLE),
     )
-    body = element("body", element("h1", title), *content)
+    facts = "; ".join(f"{name}: {value}" for name, value in about.items() if value is not None)
+    body = element("body", element("h1", title), element("p", facts, class_="note"), *content)
     return f"<!DOCTYPE html>\n{serialise(element('html', head, body, lang='en'))}\n"
 
 

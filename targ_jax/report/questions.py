@@ -1,6 +1,7 @@
 """The report of `evaluate`."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 from xml.etree.ElementTree import Element
 
 from targ_jax.data.types import Example, Knowledge, Label, Reply, Span, Split
@@ -27,16 +28,20 @@ def render_evaluation(
     replies: Sequence[Reply],
     searches: Mapping[str, Outcomes],
     advice: str,
+    about: Mapping[str, Any],
 ) -> str:
     """Without `searches` the questions have no labels, and the replies are listed for review."""
     title = f"{len(questions):,} questions on {len(knowledge):,} passages"
     if not searches:
         note = "The least confident first. replies.csv has all of them, in full."
-        return page(title, *section("Replies to review", note, [_review(questions, replies)]))
+        return page(
+            title, about, *section("Replies to review", note, [_review(questions, replies)])
+        )
     split = Split(knowledge, tuple(map(_as_example, questions, replies)))
     errors = worst_errors(split, replies, _ERRORS_SHOWN, unfolded=True)
     return page(
         title,
+        about,
         *section("Figures", _MEANINGS, [_figures(searches)]),
         *section(
             "Precision against coverage",

@@ -1,9 +1,10 @@
 """Orbax checkpoints: the latest, to resume from, and the best on validation."""
 
+import functools
 import logging
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -16,6 +17,7 @@ from targ_jax.errors import TargError
 from targ_jax.training.updates import State
 
 _SCORE = "merit"
+_UNSCORED = "Requested `tracked_metric`; did not provide metrics."  # of a save within an epoch
 
 
 class Checkpoints:
@@ -57,7 +59,7 @@ class Checkpoints:
 
     def save(self, step: int, state: State, score: float | None) -> None:
         metrics = None if score is None else {_SCORE: score}
-        hush = _hush_abandoned_writes()
+        hush = _hold_complaints()
         try:
             self._manager.save(
                 step,
@@ -95,22 +97,25 @@ class Checkpoints:
         self._manager.close()
 
 
-def _hush_abandoned_writes() -> ExitStack:
+def _hold_complaints() -> ExitStack:
     """A failed save is raised to us, but each of its other writes would complain too.
 
-    Closing the result undoes this.
+    Closing the result undoes this, and lets out whatever was held back.
     """
+    hush, hook = ExitStack(), sys.unraisablehook
 
-    def is_news(record: logging.LogRecord) -> bool:
-        failed = record.exc_info or record.name == "asyncio"
-        return not failed and "`tracked_metric`" not in str(record.msg)  # a save without a score
+    def passes(record: logging.LogRecord) -> bool:
+        if is_held := bool(record.exc_info or record.name == "asyncio"):
+            later.append(functools.partial(logging.getLogger(record.name).handle, record))
+        return not is_held and record.msg != _UNSCORED
 
-    hush = ExitStack()
-    hush.callback(setattr, sys, "unraisablehook", sys.unraisablehook)
-    sys.unraisablehook = lambda _: None
+    later: list[Callable[[], None]] = []
+    hush.callback(lambda: [complain() for complain in later])
+    hush.callback(setattr, sys, "unraisablehook", hook)
+    sys.unraisablehook = lambda error: later.append(functools.partial(hook, error))
     for logger in map(logging.getLogger, ("absl", "asyncio")):
-        logger.addFilter(is_news)
-        hush.callback(logger.removeFilter, is_news)
+        logger.addFilter(passes)
+        hush.callback(logger.removeFilter, passes)
     return hush
 
 

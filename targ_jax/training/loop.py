@@ -1,16 +1,12 @@
 """The training loop: steps, logs, validation, checkpoints, and a clean stop when asked."""
 
-import contextlib
 import dataclasses
 import math
-import signal
-import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import jax
 import numpy as np
-from jax.experimental import multihost_utils
 from ml_collections import ConfigDict
 from tqdm import tqdm
 
@@ -19,6 +15,7 @@ from targ_jax.errors import Interrupted, TargError
 from targ_jax.training.checkpoints import Checkpoints
 from targ_jax.training.plan import Batcher, Step
 from targ_jax.training.run_folder import MetricsLog
+from targ_jax.training.stopping import Stop
 from targ_jax.training.updates import State, Tally, Updater
 from targ_jax.training.validation import Validator, selection_score
 
@@ -46,17 +43,17 @@ class Trainer:
     validator: Validator  # for the accuracies
     encodings: jax.Array | None  # of the candidates' texts; None if each step encodes its own
 
-    def train(self, state: State, checkpoints: Checkpoints, log: MetricsLog) -> State:
-        """Raises `Interrupted`, after saving, on SIGTERM or Ctrl-C."""
+    def train(self, state: State, checkpoints: Checkpoints, log: MetricsLog, stop: Stop) -> State:
+        """Raises `Interrupted`, after saving, if it is asked to stop."""
         runtime, done, window = self.config.runtime, int(state.step), Window()
         bar = tqdm(desc="Training", initial=done, total=len(self.steps), disable=not is_leader())
-        with bar, _stop_requests() as stop:
+        with bar:
             for number, step in enumerate(self.steps[done:], start=done + 1):
                 state = self._advance(state, step, number, window)
                 bar.update()
                 saves = step.ends_epoch or number % runtime.checkpoint_every_steps == 0
                 logs = saves or number % runtime.log_every_steps == 0
-                stops = _all_agree(stop, may_wait=logs)
+                stops = stop.is_agreed(may_wait=logs)
                 if logs or stops:
                     figures = self._summarise(window, number)
                     log.add({"step": number, "split": "train", **figures})
@@ -126,23 +123,3 @@ class Trainer:
 
 def _total(tallies: Sequence[Tally]) -> Tally:
     return jax.tree.map(lambda *values: float(np.sum(values)), *jax.device_get(tallies))
-
-
-def _all_agree(stop: threading.Event, may_wait: bool) -> bool:
-    """Whether any host was asked to stop. Several hosts confer only where they wait anyway."""
-    if jax.process_count() == 1:
-        return stop.is_set()
-    return may_wait and bool(multihost_utils.process_allgather(np.array(stop.is_set())).any())
-
-
-@contextlib.contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
-    stop = threading.Event()
-    main = threading.current_thread() is threading.main_thread()  # only it may handle signals
-    numbers = (signal.SIGTERM, signal.SIGINT) if main else ()
-    handlers = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
-    try:
-        yield stop
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)

@@ -14,6 +14,7 @@ from ml_collections import ConfigDict
 from targ_jax import atomic, migration
 from targ_jax.config import encoder_names, flatten
 from targ_jax.data.benchmarks import SAMPLE_DIR
+from targ_jax.data.files import children
 from targ_jax.data.types import Split
 from targ_jax.devices import is_leader
 from targ_jax.errors import TargError
@@ -72,7 +73,7 @@ def agree(
 
 def write_record(workdir: epath.Path, record: dict[str, Any]) -> None:
     if is_leader():
-        atomic.write_text(workdir / _RECORD, json.dumps(record, indent=2) + "\n")
+        atomic.write_json(workdir / _RECORD, record)
 
 
 def read_metrics(workdir: epath.Path) -> list[dict[str, Any]]:
@@ -114,7 +115,7 @@ class MetricsLog:
 
 def _refuse_foreign(workdir: epath.Path) -> None:
     """A run would overwrite files of the user's that have its names."""
-    if workdir.exists() and any(not path.name.startswith(".") for path in workdir.iterdir()):
+    if workdir.exists() and any(not path.name.startswith(".") for path in children(workdir)):
         record = workdir / _RECORD
         if not (record.exists() and b'"packs_per_step"' in record.read_bytes()):
             raise TargError(f"{workdir}: is not empty, and not a run; choose another --workdir")

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import optax
 from ml_collections import ConfigDict
 
-from targ_jax.devices import Devices
+from targ_jax.devices import Devices, exactly
 from targ_jax.errors import TargError
 from targ_jax.model.targ import Parameters, TargModel, split
 from targ_jax.training import objective
@@ -73,8 +73,8 @@ class Updater:
             lambda x, sharding: x.update(sharding=sharding), shapes, self.shardings
         )
         outputs = (self.shardings, devices.replicated, devices.replicated)
-        self.update = jax.jit(self._update, donate_argnums=0, out_shardings=outputs)
-        self.measure = jax.jit(self._measure, out_shardings=devices.replicated)
+        self.update = jax.jit(exactly(self._update), donate_argnums=0, out_shardings=outputs)
+        self.measure = jax.jit(exactly(self._measure), out_shardings=devices.replicated)
 
     def initial_state(self, model: TargModel) -> State:
         parameters, _ = split(model)

@@ -10,21 +10,13 @@ from targ_jax.data.benchmarks import SAMPLE_DIR
 from targ_jax.data.types import Turn
 
 
-def test_the_bootstrap_draws_whole_dialogues():
-    figures = ablation.resampled(np.array([(3, 3, 3), (0, 0.5, 1)]))
-    assert figures[0].tolist() == [75, 87.5]
-    assert set(figures[1:, 0]) == {0, 75, 100}
-    assert ablation.with_interval(figures[:, 0]) == "75.0 (0.0 to 100.0)"
-
-
 @pytest.mark.slow
-def test_the_ablation_has_a_row_for_each_variant(document_run, tmp_path, capsys):
+def test_the_ablation_has_a_column_for_each_variant(document_run, tmp_path, capsys):
     flags = document_run.but({"generator": ""}).overrides
     ablation.main([f"--workdir={tmp_path}", "--variants", "default", "no_attention", *flags])
-    *_, first, second = capsys.readouterr().out.splitlines()
-    assert first.startswith("| default |")
-    assert first.endswith("| +0.0 (+0.0 to +0.0) |")
-    assert second.startswith("| no_attention |")
+    output = capsys.readouterr().out
+    assert '| model.attentions | ["dot", "bilinear", "outer"] | [] |' in output
+    assert "less the first's" in output
 
 
 def test_calibration_error_weighs_each_bin_by_its_size():

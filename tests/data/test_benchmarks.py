@@ -91,3 +91,10 @@ def test_the_sample_validates_on_unseen_wording():
     train, val = (benchmarks.read_inputs(benchmarks.SAMPLE_DIR, name) for name in ("train", "val"))
     seen = {example.dialogue.turns[-1] for example in train.examples}
     assert not seen & {example.dialogue.turns[-1] for example in val.examples}
+
+
+def test_where_array_record_cannot_be_installed_the_files_are_read_directly(monkeypatch):
+    prepared = benchmarks.load_split("dstc9", benchmarks.SAMPLE_DIR, "val")
+    monkeypatch.setitem(sys.modules, "array_record", None)
+    monkeypatch.setattr("targ_jax.data.builders.load", pytest.fail)
+    assert benchmarks.load_split("dstc9", benchmarks.SAMPLE_DIR, "val") == prepared

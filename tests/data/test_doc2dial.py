@@ -63,13 +63,20 @@ def test_inputs_do_not_depend_on_references_or_acts(doc2dial_dir):
         ids(doc2dial_dir, labelled=True)
 
 
-def test_the_last_user_turn_of_a_test_file_is_answered(doc2dial_dir):
+def test_a_test_phase_gets_one_prediction_a_dialogue_from_its_own_documents(doc2dial_dir):
     validation = doc2dial_dir / "doc2dial_dial_validation.json"
-    (doc2dial_dir / "doc2dial_dial_test.json").write_text(validation.read_text())
-    assert ids(doc2dial_dir, "test") == ["v1_1", "v1_2", "v1_5", "v1_7", "v2_1"]
+    for name in ("test", "finaltest"):
+        (doc2dial_dir / f"doc2dial_dial_{name}.json").write_text(validation.read_text())
+    assert ids(doc2dial_dir, "test") == ["v1_1", "v1_2", "v1_5", "v2_1"]  # of whole dialogues
     with edited(validation) as content:  # by any name, if every dialogue ends on the user
         dialogues(content)[1]["turns"].pop()
-    assert ids(doc2dial_dir) == ["v1_1", "v1_2", "v1_5", "v1_7", "v2_1"]
+    assert ids(doc2dial_dir) == ["v1_7", "v2_1"]
+
+    documents = doc2dial_dir / doc2dial.DOCUMENTS
+    (doc2dial_dir / doc2dial.WITH_UNSEEN).write_text(documents.read_text())
+    with edited(documents) as content:
+        del content["doc_data"]["town"]["Library#1_0"]
+    assert ids(doc2dial_dir, "finaltest") == ["v1_7", "v2_2"]
 
 
 @pytest.mark.parametrize(

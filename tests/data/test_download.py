@@ -46,13 +46,14 @@ def test_only_what_is_asked_for_is_fetched_and_only_once(server):
 
 
 @pytest.mark.parametrize(
-    ("fault", "message"),
-    [("cut", "download failed"), ("altered", "not the official file"), ("absent", "404")],
+    ("fault", "message", "attempts"),
+    [("cut", "download failed", 3), ("altered", "not the official file", 1), ("absent", "404", 1)],
 )
-def test_a_bad_transfer_is_not_kept(server, cache, fault, message):
+def test_a_bad_transfer_is_not_kept(server, cache, fault, message, attempts):
     server.fault = fault
     with pytest.raises(TargError, match=f"{NAME}: .*{message}.*--config.data_dir"):
         download.download("doc2dial", [NAME])
+    assert len(server.requests) == attempts
     assert not list(cache.rglob("*.json"))
     server.fault = None
     assert (download.download("doc2dial", [NAME]) / NAME).read_bytes() == server.files[NAME]

@@ -1,6 +1,6 @@
 import fnmatch
 
-import huggingface_hub
+import huggingface_hub.constants
 import pytest
 
 from targ_jax.encoding.hub import WEIGHTS, resolve
@@ -32,3 +32,16 @@ def test_another_kind_is_refused_before_its_weights_download(tmp_path, monkeypat
         resolve("someone/other")
     assert "config.json" in fetched
     assert not any(fnmatch.fnmatch(WEIGHTS, pattern) for pattern in fetched)
+
+
+def test_a_revision_is_fetched_and_a_failed_download_is_tried_again(tmp_path, monkeypatch):
+    def download(name, revision, local_files_only, **_):
+        asked.extend([] if local_files_only else [(name, revision)])
+        if len(asked) < 3:
+            raise ConnectionError
+        return write_tiny_bert(tmp_path)
+
+    asked = []
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    assert resolve("someone/tiny@refs/pr/1") == tmp_path
+    assert asked == [("someone/tiny", "refs/pr/1")] * 4

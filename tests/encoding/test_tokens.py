@@ -1,9 +1,13 @@
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from targ_jax.data.types import Dialogue, Factoid, Span, Turn
 from targ_jax.encoding.tokens import MAX_SOURCE_TOKENS, MAX_TEXT_TOKENS, Marker, Tokenizer, clip
+from targ_jax.errors import TargError
+from tests.tiny_models import write_tiny_bert
 
 
 @pytest.fixture(scope="module")
@@ -44,3 +48,13 @@ def test_clip_keeps_the_end(items, limit):
 def test_a_passage_is_never_cut(writer):
     knowledge = (Factoid("x" * 300, "topic", "source"),)
     assert writer.source(knowledge, Span(0, 0), Dialogue((Turn("user", "?"),)), turns=1) is None
+
+
+def test_a_vocabulary_file_serves_in_place_of_tokenizer_json(tmp_path):
+    expected = Tokenizer(write_tiny_bert(tmp_path)).queries(["Dogs, 10?"])
+    ids = json.loads((tmp_path / "tokenizer.json").read_text())["model"]["vocab"]
+    (tmp_path / "tokenizer.json").unlink()
+    with pytest.raises(TargError, match=r"tokenizer\.json"):
+        Tokenizer(tmp_path)
+    (tmp_path / "vocab.txt").write_text("\n".join(sorted(ids, key=ids.get)))
+    assert Tokenizer(tmp_path).queries(["Dogs, 10?"]) == expected

@@ -6,11 +6,13 @@ import sys
 import jax
 import numpy as np
 
+from targ_jax import devices
 from targ_jax.cli.config_file import load_config
 from tests.training.trainers import make_trainer
 
 
-def main(output, *overrides):
+def main(output, nodes, *overrides):
+    devices.device_grid = lambda all_of_them: np.reshape(all_of_them, (int(nodes), -1))
     trainer, model = make_trainer(load_config("quickstart", overrides), packs=8)
     updater = trainer.updater
     state = updater.initial_state(model)

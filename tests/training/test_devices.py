@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import socket
+import types
 
 import jax
 import numpy as np
@@ -12,9 +13,11 @@ import pytest
 
 from targ_jax import Targ, jax_backend
 from targ_jax.backend import Prompts
+from targ_jax.devices import device_grid, exactly
 from targ_jax.generation.settings import Search
 from targ_jax.main import EXIT_INTERRUPTED, main
 from targ_jax.model.targ import split
+from tests.helpdesk import wait_for
 from tests.runs import TinyRun, assert_same_weights, finish, start
 from tests.training.trainers import make_trainer
 
@@ -30,35 +33,44 @@ def test_steps_lower_for_accelerators_without_callbacks(document_run, platform):
     trainer, model = make_trainer(document_run.but(fields).config, packs=2)
     batch = trainer.batcher.batch(trainer.steps[0], 1, with_knowledge=False)
     parameters, rebuild = split(model.generator)
-    write = jax.jit(lambda p, prompts: jax_backend.write(rebuild(p), prompts, Search()))
+    write = jax.jit(exactly(lambda p, prompts: jax_backend.write(rebuild(p), prompts, Search())))
     source = np.zeros((2, 8), np.int32)
     prompts = Prompts(source, np.zeros((2, 6, 32), np.float32), np.ones((2, 14), bool), source)
     for function, arguments in [
         (trainer.updater.update, (trainer.updater.abstract_state, batch, trainer.encodings)),
         (write, (parameters, prompts)),
     ]:
-        program = jax.export.export(function, platforms=[platform])(*arguments).mlir_module()
-        assert "dot_general" in program
+        with jax.default_matmul_precision("default"):
+            program = jax.export.export(function, platforms=[platform])(*arguments).mlir_module()
+        products = re.findall(r"dot_general.*: \(tensor<[^>]*f32>.*", program)
+        assert bool(products) == (function is not write)  # the head is always float32
+        assert all("HIGHEST" in product for product in products)
         assert not re.search(r"custom_call @\w*callback|is_host_transfer", program)
+
+
+def test_gpus_on_several_nodes_get_a_row_of_the_mesh_for_each():
+    kind = {"platform": "gpu", "device_kind": "NVIDIA H100"}
+    gpus = [types.SimpleNamespace(id=n, slice_index=n % 2, **kind) for n in range(6)]
+    assert [[gpu.id for gpu in row] for row in device_grid(gpus)] == [[0, 2, 4], [1, 3, 5]]
 
 
 @pytest.mark.slow
 def test_eight_devices_have_the_gradients_of_one(tiny, tmp_path):
-    def measure(name, devices, fields=()):
+    def measure(name, devices, fields=(), nodes=1):
         overrides = TinyRun.faq(tiny, None).but(fields).overrides
         file = tmp_path / f"{name}.npz"
         output, _ = finish(
-            start("-m", "tests.training.on_devices", file, *overrides, devices=devices)
+            start("-m", "tests.training.on_devices", file, str(nodes), *overrides, devices=devices)
         )
         return json.loads(output), np.load(file)
 
     facts, one = measure("one", 1)
     assert len(set(facts["tokens"])) > 4, "the packs' replies are of uneven lengths"
-    for name, fields, low, high in [
-        ("copied", {}, 1, 1),
-        ("sharded", SHARDED | {"runtime.remat": True}, 1 / 8, 1 / 6),
+    for name, fields, nodes, low, high in [
+        ("copied", {}, 1, 1, 1),
+        ("sharded", SHARDED | {"runtime.remat": True}, 2, 1 / 4, 1 / 3),
     ]:
-        facts, eight = measure(name, 8, fields)
+        facts, eight = measure(name, 8, fields, nodes)
         assert low <= facts["share"] <= high
         for key in one:
             np.testing.assert_allclose(eight[key], one[key], rtol=1e-4, atol=1e-5, err_msg=key)
@@ -90,8 +102,8 @@ def assert_same_course(run, reference):
             [(r["step"], r["loss"]) for r in one.metrics(split_name)] for one in (run, reference)
         ]
         np.testing.assert_allclose(*losses, rtol=TOLERANCE)
-    for file in (reference.workdir / "eval/validation").iterdir():
-        assert (run.workdir / "eval/validation" / file.name).read_text() == file.read_text()
+    for file in ("eval/validation/grounding.json", "eval/validation/responses.json"):
+        assert (run.workdir / file).read_text() == (reference.workdir / file).read_text()
 
 
 @pytest.mark.slow
@@ -109,6 +121,17 @@ def test_two_hosts_agree_with_one(document_run, tmp_path):
     assert "Training" not in follower[1]
     assert_same_course(run, alone)
     assert_same_course(moved.train(), alone)
+
+
+@pytest.mark.slow
+def test_a_sigterm_before_the_first_step_stops_every_host(document_run, tmp_path):
+    run = document_run.but(SHARDED | {"train.joint_epochs": 6}, tmp_path / "two")
+    processes = start_hosts(run)
+    wait_for((run.workdir / "config.json").exists, seconds=300)
+    processes[-1].send_signal(signal.SIGTERM)
+    for process in processes:
+        finish(process, EXIT_INTERRUPTED)
+    assert run.checkpoints() == [1]
 
 
 @pytest.mark.slow
