@@ -2,11 +2,14 @@
 
 import collections
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from targ_jax.data.types import Factoid
 from targ_jax.evaluation.clashes import clashes
 from targ_jax.reading.knowledge import Reading, printable
 from targ_jax.report.markup import shorten
+
+_NAMES = 5
 
 
 def describe(reading: Reading) -> str:
@@ -19,7 +22,12 @@ def _lines(reading: Reading) -> Iterator[str]:
         yield from _passage(factoid)
     counts = collections.Counter(f.document or f.source.rpartition(", row ")[0] for f in knowledge)
     yield from (f"read: {name} ({count:,})" for name, count in counts.items() if name)
-    yield from (f"skipped: {name}: is not a kind that is read" for name in reading.other_kinds)
+    kinds = collections.defaultdict(list)
+    for name in reading.other_kinds:  # a site has thousands of pictures
+        kinds[PurePosixPath(name).suffix.lower()].append(name)
+    for names in kinds.values():
+        more = f" and {len(names) - _NAMES:,} more" if names[_NAMES:] else ""
+        yield f"skipped: {', '.join(names[:_NAMES])}{more}: not a kind that is read"
     yield from (f"skipped: {line}" for line in reading.skipped)
     for kind, shared, factoids in found:
         yield f"{kind}: {shared}"

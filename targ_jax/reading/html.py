@@ -41,7 +41,7 @@ def parse_fragment(text: str) -> list[Block]:
 
 
 def with_title(title: str, blocks: list[Block]) -> list[Block]:
-    has_own = any(block.level == 1 for block in blocks)
+    has_own = any(block.level == 1 or (block.level and block.text == title) for block in blocks)
     return [Block("heading", title), *blocks] if title and not has_own else blocks
 
 
@@ -170,7 +170,8 @@ def _table(table: Element) -> Iterator[Block]:
     yield from itertools.chain.from_iterable(_blocks(one, 0) for one in table.iter("caption"))
     rows = [row for row in table.iter("tr") if len(row)]
     grid = list(_grid(rows))
-    if all(len(cells) == 1 for cells in grid):
+    # With one column of text, and perhaps an icon beside it, it is only a box.
+    if all(sum(bool(cell.text_content().strip()) for cell in row) <= 1 for row in rows):
         yield from (block for row in rows for block in _blocks(row, _TERM_LEVEL))
         return
     if len(grid) > 2 and len(set(grid[0])) == 1:  # a title across the top

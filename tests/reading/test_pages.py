@@ -102,3 +102,13 @@ def test_front_matter_may_have_stray_white_space():
     page = parse_markdown("\n--- \ntitle: Fees \nplan: Pro\n--- \n\nIt is free.\n")
     assert page.metadata["plan"] == "Pro"
     assert [block.text for block in page.blocks] == ["Fees", "It is free."]
+
+
+def test_a_box_with_an_icon_is_no_table_and_a_title_is_not_repeated():
+    box = "<tr><td rowspan=2><img src=tip.png></td><th>Tip</th></tr><tr><td>Use guides.</td></tr>"
+    blocks = parse_html(f"<title>Crop</title><h2>Crop</h2><table>{box}</table>").blocks
+    assert [block[:2] for block in blocks] == [
+        ("heading", "Crop"),
+        ("paragraph", "Tip"),
+        ("paragraph", "Use guides."),
+    ]
