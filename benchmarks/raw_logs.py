@@ -1,6 +1,7 @@
 """Trains on Doc2Dial as a help desk would have it: pages, and a CSV of chats with no labels.
 
-No dialogue names its page. The validation dialogues, which are about other pages, score it.
+No dialogue names its page. It is scored, by the true labels, on the tenth of the chats that
+training holds out, and on the validation dialogues, which are about other pages.
 """
 
 import argparse
@@ -10,11 +11,15 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from targ_jax import experiment
+from targ_jax import Targ, experiment
 from targ_jax.cli.config_file import load_config
 from targ_jax.data import doc2dial
 from targ_jax.data.types import Knowledge, Split, by_dialogue, documents, span_text
+from targ_jax.evaluation.outcomes import Outcomes
+from targ_jax.evaluation.questions import read_questions
 from targ_jax.report.tables import markdown
+from targ_jax.training.data import held_out
+from targ_jax.training.run import before_training
 
 
 def write_pages(knowledge: Knowledge, folder: Path) -> dict[str, str]:
@@ -65,20 +70,27 @@ def main(argv: Sequence[str] | None = None) -> None:
         doc2dial.read_split(arguments.data_dir, name, labelled=True)
         for name in ("train", "validation")
     )
-    files = {"knowledge": "pages", "dialogues": "logs.csv", "questions": "questions.jsonl"}
-    paths = {field: arguments.workdir / name for field, name in files.items()}
-    names = write_pages(train.knowledge, paths["knowledge"])
-    write_logs(train, paths["dialogues"])
-    write_questions(validation, names, paths["questions"])
-    fields = [f"--config.{field}={value}" for field, value in (paths | {"generator": ""}).items()]
-    config = load_config("configs/custom.py", fields + overrides)
-    scores = experiment.run(config, arguments.workdir / "run")
-    columns = ["first", "answered", "precision"]
-    rows = [
-        [name, *(f"{scores[name][column]:.3f}" for column in columns)]
-        for name in ("questions_before_training", "questions")
-    ]
-    print(markdown(["", *map(str.title, columns)], rows))
+    folder = arguments.workdir
+    names = write_pages(train.knowledge, folder / "pages")
+    write_logs(train, folder / "logs.csv")
+    fields = {"knowledge": folder / "pages", "dialogues": folder / "logs.csv", "generator": ""}
+    flags = [f"--config.{field}={value}" for field, value in fields.items()]
+    config = load_config("configs/custom.py", flags + overrides)
+    experiment.run(config, folder / "run")
+
+    trained = Targ.load(folder / "run/model")
+    bots = {"No training": before_training(config, trained.knowledge), "Trained": trained}
+    splits = {"Held-out chats": held_out(train)[1], "Chats about other pages": validation}
+    rows = []
+    for title, split in splits.items():
+        write_questions(split, names, folder / "questions.jsonl")
+        questions = read_questions(folder / "questions.jsonl", trained.knowledge)
+        for name, bot in bots.items():
+            replies = bot.respond_all([question.dialogue for question in questions])
+            figures = Outcomes.of(questions, replies).figures()
+            shares = (f"{figures[key]:.3f}" for key in ("first", "answered", "precision"))
+            rows.append([title, str(len(questions)), name, *shares])
+    print(markdown(["Scored on", "Turns", "Model", "First", "Answered", "Precision"], rows))
 
 
 if __name__ == "__main__":

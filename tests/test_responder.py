@@ -152,7 +152,7 @@ def test_a_benchmark_is_answered_by_seeking_and_a_user_by_confidence(faq_run):
         bot.parts.manifest = dataclasses.replace(bot.parts.manifest, seeking_threshold=threshold)
         for reply in bot.predict(DIALOGUES):
             assert reply.grounded == (threshold == 0)
-            assert reply.confidence <= reply.seeks_knowledge * reply.evidence[0].probability + 1e-6
+            assert reply.confidence <= reply.seeks_knowledge + 1e-6
 
 
 @pytest.mark.parametrize(

@@ -144,6 +144,11 @@ class Correction:
             if query.answerable < self._near_miss:
                 answerable *= query.answerable / self._near_miss
         confidence = answerable * float(np.exp(scores.spans.max()))
+        first = query.candidates[scores.spans[:count].max(axis=1).argmax()]
+        factoid = self._candidates.knowledge[first]
+        # The search's confidence was fitted on such knowledge, and agreement only adds to it.
+        if first == query.leader and not (factoid.is_of_entity or factoid.is_clause):
+            confidence = max(confidence, (1 if seeks is None else seeks) * query.confidence)
         return Verdict(
             *(query.candidates, scores.spans[:count], turns, attention, confidence, answerable),
             seeks=seeks,

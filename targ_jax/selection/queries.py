@@ -43,6 +43,8 @@ class Query(NamedTuple):
     candidates: np.ndarray  # int[K]: positions in the knowledge, ascending
     features: Features
     answerable: float  # as the search judges
+    leader: int  # its first factoid
+    confidence: float  # in that one
 
 
 @one_blas_thread
@@ -104,9 +106,9 @@ def make_query(
         pairs=np.concatenate([overlaps, named], -1, dtype=np.float16),
         priors=np.stack([searched, named[0, :, 0] ** 2 * candidates.entities[chosen]], axis=-1),
     )
-    return Query(
-        [utterance.sequence for utterance in utterances], chosen, features, found.answerable
-    )
+    sequences = [utterance.sequence for utterance in utterances]
+    leader = found.reach.start + int(found.scores.argmax())
+    return Query(sequences, chosen, features, found.answerable, leader, found.confidence)
 
 
 def batch_features(queries: Sequence[Query], size: int, turns: int, candidates: int) -> Features:

@@ -54,8 +54,12 @@ def _load_own(config: ConfigDict) -> RunData:
     questions = read_questions(config.questions, knowledge, encoding) if config.questions else []
     if questions and questions[0].answerable is None:
         raise TargError(f"{config.questions}: has no labels to score a model by")
-    kept: list[Example] = []
-    held_out: list[Example] = []
-    for number, own in enumerate(by_dialogue(examples), start=1):
-        (kept if number % _HELD_OUT_EVERY else held_out).extend(own)
-    return RunData(Split(knowledge, tuple(kept)), Split(knowledge, tuple(held_out)), {}, questions)
+    return RunData(*held_out(Split(knowledge, examples)), {}, questions)
+
+
+def held_out(split: Split) -> tuple[Split, Split]:
+    """The dialogues to train on, and those to validate on."""
+    parts: tuple[list[Example], list[Example]] = [], []
+    for number, own in enumerate(by_dialogue(split.examples), start=1):
+        parts[number % _HELD_OUT_EVERY == 0].extend(own)
+    return Split(split.knowledge, tuple(parts[0])), Split(split.knowledge, tuple(parts[1]))
