@@ -16,6 +16,7 @@ from targ_jax.reading.blocks import Block
 PASSAGE_LENGTH = 1000  # about 170 words
 MAX_LIST_LENGTH = 20_000  # up to which a list or code stays whole
 
+_SCRAP = 100  # such as a caption, which joins what follows however long that is
 _MAX_LEAD_IN = 200  # that is repeated before each row of a table
 
 _QUESTION = regex.compile(r"[?\uff1f\u061f][\p{Pe}\p{Pf}\"']*$")
@@ -132,6 +133,7 @@ def _join(units: Sequence[str]) -> Iterator[str]:
         stop = bisect.bisect_left(offsets, aim, start + 1)
         if stop > start + 1 and aim - offsets[stop - 1] < offsets[stop] - aim:
             stop -= 1
+        stop = min(max(stop, bisect.bisect_left(offsets, offsets[start] + _SCRAP)), len(units))
         if text := "".join(units[start:stop]).strip():
             yield text + "\n"
         start = stop

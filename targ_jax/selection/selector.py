@@ -28,6 +28,7 @@ EVIDENCE_SHOWN = 5
 _TOPICS_SHOWN, _TITLE_LETTERS = 6, 100
 _CANDIDATES = 128  # of the search's, among which to look for those
 _OPTIONS, _CLOSE = 3, 1 / 3  # the most to choose among, and their least odds against the first
+_COVERED = 0.85  # a turn so answerable is not told that there is nothing on it
 
 
 class Choice(NamedTuple):
@@ -132,13 +133,15 @@ class Selector:
     def _options(
         self, evidence: Sequence[Evidence], verdict: Verdict, threshold: float
     ) -> list[str]:
-        """The titles of close candidates, if it is likely enough that one of them answers."""
-        close = [
-            e for e in evidence[:_OPTIONS] if e.probability >= _CLOSE * evidence[0].probability
-        ]
-        titles = list(dict.fromkeys(map(self._title, close)))
+        """The titles of close candidates, if it is likely enough that one of them answers.
+
+        On a large site many passages may answer, and share the probability among them.
+        """
+        close = [e for e in evidence if e.probability >= _CLOSE * evidence[0].probability]
+        titles = list(dict.fromkeys(map(self._title, close)))[:_OPTIONS]
         chance = verdict.answerable * sum(one.probability for one in close)
-        return titles if len(titles) > 1 and chance >= threshold else []
+        is_covered = verdict.seeks is None and verdict.answerable >= max(threshold, _COVERED)
+        return titles if len(titles) > 1 and (chance >= threshold or is_covered) else []
 
     def _title(self, evidence: Evidence) -> str:
         """A passage that stands under no heading goes by its first words, not by its file."""

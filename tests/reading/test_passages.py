@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from targ_jax.reading.blocks import Block
 from targ_jax.reading.knowledge import read_knowledge
 from targ_jax.reading.markdown import parse_markdown
 from targ_jax.reading.passages import MAX_LIST_LENGTH, PASSAGE_LENGTH, cut_passages
@@ -134,3 +135,10 @@ def test_ids_survive_edits_elsewhere(tmp_path):
     )
     assert len(set(before)) == 4
     assert [name in after for name in before] == [True, True, False, True]
+
+
+def test_a_caption_is_not_left_as_a_passage_before_long_steps():
+    steps = "\n".join(f"{n}. Turn the wheel a little further." for n in range(1, 60))
+    blocks = [Block("paragraph", "Figure 1"), Block("paragraph", "Do so:"), Block("list", steps)]
+    (passage,) = cut_passages(blocks, "a.md")
+    assert passage.text == f"Figure 1\nDo so:\n{steps}"
