@@ -9,10 +9,12 @@ def get_config(variant: str = "default") -> ConfigDict:
     config = base_config()
     config.name = config.dataset = "custom"
     config.model.max_span_factoids = 3
-    config.train.selection_epochs = 1
+    config.model.members = 4
+    # Tuned, the turn encoder learns the knowledge by heart.
+    config.train.frozen += ("turn_encoder.", "head.markers")
+    config.train.selection_epochs = 3
     config.train.joint_epochs = 2  # without dialogues, these too train selection alone
-    config.train.knowledge_examples = 1500
+    config.train.knowledge_examples = 300
     config.train.vary_dialogues = True
-    config.train.encoder_learning_rate = 1e-4
     config.reply.selector = "best"
     return with_variant(config, variant)

@@ -15,6 +15,11 @@ _OLD, _NEW = "committee.", "ensemble."
 _PRIOR = "ensemble.members.prior"
 _SIBLING = "ensemble.members.merge.bias"  # a head has a prior if it has this
 _FORMAT_1_PRIOR = (0.0, 6.0)  # on the search, and on an entity that the newest turn names
+# Settings whose defaults have changed. A run goes on with those that it was started with.
+_OF_CUSTOM = [
+    *("model.members", "train.frozen", "train.selection_epochs", "train.knowledge_examples"),
+    "train.encoder_learning_rate",
+]
 
 
 def manifest(fields: dict[str, Any]) -> dict[str, Any]:
@@ -72,4 +77,7 @@ def run_record(record: dict[str, Any], reads_differently: bool) -> dict[str, Any
     if "format_version" in record:
         return record
     data = {} if reads_differently else record["data"]
-    return record | {"data": data, "finds_labels": False, "exported": record["config"]["reply"]}
+    fields = {"data": data, "finds_labels": False, "exported": record["config"]["reply"]}
+    return (
+        record | fields | {"keeps": _OF_CUSTOM if record["config"]["dataset"] == "custom" else []}
+    )

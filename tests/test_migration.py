@@ -6,10 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from etils import epath
 
 import targ_jax
+from targ_jax.cli.config_file import load_config
+from targ_jax.config import encoder_names
+from targ_jax.data.types import Split
 from targ_jax.main import main
 from targ_jax.migration import FORMAT_VERSION
+from targ_jax.training.run_folder import agree
 from tests.format_1.make import ARGUMENTS, DIALOGUES
 from tests.runs import ROOT, recorded_beams
 
@@ -51,6 +56,23 @@ def test_a_stopped_run_goes_on_from_its_checkpoint(stored, capsys):
     assert main([*ARGUMENTS, "--workdir=stopped"]) == 0
     assert "Resuming from step 3" in capsys.readouterr().err
     assert targ_jax.Targ.load("stopped/model").respond("Pets?").evidence
+
+
+def test_a_custom_run_keeps_the_defaults_that_it_was_started_with(stored):
+    record = json.loads(Path("stopped/config.json").read_text())
+    config = load_config("custom", ["--config.knowledge=faq.csv"])
+    record["config"] = json.loads(config.to_json())
+    record["config"]["encoder"], record["data"] = encoder_names(config)[0], {}
+    del record["config"]["search_encoder"]
+    record["config"]["train"] |= {"frozen": ["generator.encoder."], "knowledge_examples": 1500}
+    Path("stopped/config.json").write_text(json.dumps(record))
+    for _ in range(2):
+        config = load_config("custom", ["--config.knowledge=faq.csv"])
+        assert not agree(epath.Path("stopped"), config, {"train": Split((), ())}, 1)["finds_labels"]
+        assert (config.train.frozen, config.train.knowledge_examples) == (
+            ("generator.encoder.",),
+            1500,
+        )
 
 
 def test_training_can_start_from_it(stored):

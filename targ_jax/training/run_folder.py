@@ -53,20 +53,29 @@ def agree(
 
     Its `packs_per_step` is `packs` for a new run, and stays so that a resumed one learns the same
     on any number of devices. Its `exported` is the `reply` settings that `model/` was written with.
-    If it `finds_labels`, replies that have none are aligned with the knowledge.
+    If it `finds_labels`, replies that have none are aligned with the knowledge. The fields that it
+    `keeps` are set in `config` as the record has them.
     """
-    settings = json.loads(config.to_json())
-    settings["encoder"], settings["search_encoder"] = encoder_names(config)
     digests = {name: _digest(split) for name, split in data.items()}
-    record = {"format_version": migration.FORMAT_VERSION, "config": settings, "data": digests}
-    record |= {"packs_per_step": packs, "finds_labels": True, "exported": None}
+    record = {
+        "format_version": migration.FORMAT_VERSION,
+        "config": _settings(config),
+        "data": digests,
+    }
+    record |= {"packs_per_step": packs, "finds_labels": True, "keeps": [], "exported": None}
     if any(step.name.isdigit() for step in (workdir / "checkpoints").glob("*")):
         is_sample = config.data_dir == str(SAMPLE_DIR)
         has_passages = any(factoid.headings for factoid in data["train"].knowledge)
         stored = json.loads((workdir / _RECORD).read_text())
         before = migration.run_record(stored, is_sample or has_passages)
+        for field in before["keeps"]:
+            value = type(config[field])(flatten(before["config"])[field])
+            config.update_from_flattened_dict({field: value})
+        record["config"] = _settings(config)
         _refuse_changes(workdir, before, record)
-        record |= {name: before[name] for name in ("packs_per_step", "finds_labels", "exported")}
+        record |= {
+            name: before[name] for name in ("packs_per_step", "finds_labels", "keeps", "exported")
+        }
     write_record(workdir, record)
     return record
 
@@ -111,6 +120,12 @@ class MetricsLog:
     def close(self) -> None:
         if self._board:
             self._board.close()
+
+
+def _settings(config: ConfigDict) -> dict[str, Any]:
+    settings = json.loads(config.to_json())
+    settings["encoder"], settings["search_encoder"] = encoder_names(config)
+    return settings
 
 
 def _refuse_foreign(workdir: epath.Path) -> None:
