@@ -5,7 +5,8 @@ import re
 _AUXILIARY = "do|does|did|am|is|are|was|were|can|could|may|will|would|should|must|have|has"
 _PRONOUNS = ("i", "you", "we", "they", "he", "she", "it", "there")
 _INVERTED = re.compile(rf"(?i)(?:^|, |\b(?:so|and|but|also) )({_AUXILIARY}) (\w+)(.*)")
-_INDIRECT = re.compile(r"(?i)\b(?:know|me|check|see|wondering) (?:if|whether) (.*)")
+_INDIRECT = re.compile(r"(?i)\b(?:whether|(?:know|me|check|see|wondering|confirm|out|ask) if) (.*)")
+_OPEN = re.compile(r"(?i)\b(?:what|how|where|when|which|who|why)\b")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?![a-z])|\s*\n\s*")
 _BEFORE_QUESTION = re.compile(
     rf"(?i)(?!(?:{_AUXILIARY}|wh\w+|how|shall|if)\b)((?:\S+ ){{2,}}?\S+?)"
@@ -83,6 +84,10 @@ def as_statement(question: str) -> str:
     if found := _INDIRECT.search(text):
         text = found[1]
     return f"{text[:1].upper()}{text[1:]}."
+
+
+def asks_yes_or_no(turn: str) -> bool:
+    return "?" in turn and not _OPEN.search(turn)
 
 
 def limits(text: str) -> set[str]:

@@ -5,7 +5,7 @@ import collections
 import itertools
 from collections.abc import Sequence
 
-from targ_jax.generation.english import FUNCTION_WORDS, denies, goes_on, limits
+from targ_jax.generation.english import FUNCTION_WORDS, asks_yes_or_no, denies, goes_on, limits
 from targ_jax.generation.facts import missing_facts
 from targ_jax.retrieval.words import STEM_LETTERS, spelling
 
@@ -32,13 +32,18 @@ def omission(said: Sequence[str], evidence: Sequence[str], turn: str, topic: str
     needed = {number for number, sequence in enumerate(sequences) if sequence in begun}
     known = written | asked | set(_words(topic))
     for number in sorted(needed):
-        if lost := missing_facts(evidence[number], reply):
+        if lost := {fact for fact in missing_facts(evidence[number], reply) if " " not in fact}:
             return min(lost)
         if lost := limits(evidence[number]) - limits(reply):
             return min(lost)
         runs = itertools.groupby(_words(evidence[number]), known.__contains__)
         gap = max((len(list(run)) for is_kept, run in runs if not is_kept), default=0)
-        if not said or gap >= _PHRASE_WORDS or (len(evidence) > 1 and not drawn[number]):
+        # Asked whether one card is taken, a reply need not list the others.
+        if (
+            not said
+            or (gap >= _PHRASE_WORDS and not asks_yes_or_no(turn))
+            or (len(evidence) > 1 and not drawn[number])
+        ):
             return repr(evidence[number])
     return ""
 

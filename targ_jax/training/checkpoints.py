@@ -33,7 +33,8 @@ class Checkpoints:
             enable_async_checkpointing=False,
             cleanup_tmp_directories=True,
         )
-        self._manager = ocp.CheckpointManager(folder, options=options)
+        handler = ocp.StandardCheckpointHandler()  # or reading the metadata warns of a failure
+        self._manager = ocp.CheckpointManager(folder, options=options, item_handlers=handler)
         for step in self._manager.all_steps():  # the user may have copied one to another number
             if (self._manager.metadata(step).custom_metadata or {}).get("step", step) != step:
                 self._copies.add(step)
