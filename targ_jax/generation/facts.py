@@ -1,4 +1,4 @@
-"""Figures and addresses, which must be exact: to an entailment model, 12 is much like 15."""
+"""Figures, names and addresses, which must be exact: to an entailment model, 12 is much like 15."""
 
 import re
 
@@ -6,6 +6,7 @@ from targ_jax.selection.normalise import with_digits
 
 _LINK = re.compile(r"[\w.+-]+@[\w.-]*\w|(?:https?://|www\.)\S*\w|\b[\w.-]+\.[a-z]{2,4}/\S*\w")
 _SITE = re.compile(r"\b[\w.-]+\.(?:com|org|net|gov|edu|mil|io|uk)\b")
+_NAME = re.compile(r"(?<=[\w,] )[A-Z][^\W\d_]{2,}")
 _TOKEN = re.compile(r"\d+(?:[.:,-]\d+)*|[^\W\d_]+|[$£€%]")
 _UNITS = {
     "dollar": ("$", "dollar", "dollars", "usd"),
@@ -28,6 +29,14 @@ _NOT_A_NAME = {"the", "a", "an", "on", "off", "and", "or", "of", "is", "free", "
 def missing_facts(text: str, source: str) -> set[str]:
     """The text's numbers, prices, times, days, addresses and links that the source lacks."""
     return (_facts(text) | _links(text)) - (_facts(source) | _links(source))
+
+
+def missing_names(statement: str, source: str, turn: str) -> set[str]:
+    """Its names that the source lacks. A name is a word with a capital, there or in the turn."""
+    names = {name.casefold() for name in _NAME.findall(f"{statement}\n{turn}")}
+    letters = "".join(filter(str.isalnum, source.casefold()))  # "MasterCard" is "Master Card"
+    said = names.intersection(re.findall(r"\w+", statement.casefold()))
+    return {name for name in said if name.removesuffix("s") not in letters}
 
 
 def _links(text: str) -> set[str]:

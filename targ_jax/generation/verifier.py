@@ -7,7 +7,7 @@ from typing import NamedTuple
 from targ_jax.data.types import Evidence
 from targ_jax.generation import english
 from targ_jax.generation.entailment import Entailment
-from targ_jax.generation.facts import missing_facts
+from targ_jax.generation.facts import missing_facts, missing_names
 from targ_jax.generation.omissions import exchanges, omission
 from targ_jax.retrieval.words import spelling
 
@@ -61,6 +61,9 @@ def _plain_fault(claim: Claim) -> str:
     if invented := missing_facts(reply, cited):
         return f"states {min(invented)}"
     said, given = english.statements(reply), english.points(evidence.text)
+    affirmed = (one for one in said if not english.denies(one))
+    if named := [name for one in affirmed for name in missing_names(one, cited, claim.turn)]:
+        return f"names {min(named)}"
     if exchanges(said, given, evidence.topic):
         return "exchanges two things"
     lost = (

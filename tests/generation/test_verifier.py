@@ -40,6 +40,8 @@ def credulous(tiny):
         ("Press Pay.", "Sign in. Then press Pay.", "leaves out 'Sign in.'"),
         ("Book a check.", "Ask your old vet for records and book a check.", "leaves out 'Ask"),
         ("Cats pay £5 and dogs pay £9.", "Cats pay £9 and dogs pay £5.", "exchanges"),
+        ("We take Visa and Amex.", "We take Visa.", "names amex"),
+        ("We take MasterCard, but not Amex.", "We take Master Card.", ""),
         ("...", "Dogs cost 10 pounds.", "is empty"),
     ],
 )
