@@ -13,9 +13,7 @@ _BEFORE_QUESTION = re.compile(
     rf"(?:[,;:]| [-\u2013\u2014]) (?:so |and )?"
     rf"(?:{_AUXILIARY}|wh\w+|how|shall|any\w*|ok\w*|right)\b"
 )
-_BETWEEN_FIGURES = re.compile(
-    r"(\d[^\d]*?)(?:,? (?:and|but|while|whereas)|;) (?=(?:[^\d\s]+ ){2,}\D*\d)"
-)
+_BETWEEN_FIGURES = re.compile(r"(\d[^\d]*?),? (?:and|but|while|whereas) (?=(?:[^\d\s]+ ){2,}\D*\d)")
 _OPENING = re.compile(
     r"(?i)\W*(?:(yes|yeah|yep|sure|certainly|absolutely|of course|correct|right)|"
     r"(?:(?:sorry|unfortunately|sadly|i.m afraid),? )?(?:no|nope|not(?=[,.!])))\b"

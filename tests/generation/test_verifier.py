@@ -46,7 +46,7 @@ def credulous(tiny):
     ],
 )
 def test_what_entailment_is_blind_to_is_checked_exactly(credulous, reply, evidence, expected):
-    found = fault(credulous, reply, evidence, "Is it £25?")
+    found = fault(credulous, reply, evidence, "How much is it, £25?")
     assert found.startswith(expected)
     assert bool(found) == bool(expected)
 
