@@ -111,7 +111,7 @@ def test_validation_finds_what_predict_does(faq_run, tmp_path):
 
 @pytest.mark.parametrize(("head", "selects"), [(0.4, False), (0.6, True)])
 def test_a_head_selects_only_if_it_beats_the_search(finished, monkeypatch, head, selects):
-    def accuracies(self, model):
+    def accuracies(self, model, as_users_ask=False):
         return {"span_accuracy": head if model else 0.5, "detection_accuracy": 1}
 
     monkeypatch.setattr(Validator, "accuracies", accuracies)
