@@ -12,7 +12,7 @@ from flax import nnx
 from targ_jax.compiled import Compiled
 from targ_jax.devices import Devices, product_dtype
 from targ_jax.encoding.encoder import SentenceEncoder
-from targ_jax.encoding.packing import assign_rows, bucket, buckets, groups, pack
+from targ_jax.encoding.packing import assign_rows, bucket, buckets, pack
 from targ_jax.encoding.tokens import MAX_TEXT_TOKENS, Tokens
 from targ_jax.model.layers import Compute
 from targ_jax.model.pooling import TextEncoder, sentence_vectors
@@ -84,9 +84,16 @@ class JaxEncoder(SentenceEncoder):
             ]
             kept = [row for row in rows if bucket(lengths[row[0]], narrowest) == width]
             left = list(itertools.chain.from_iterable(rows[len(kept) :]))
-            full = self._rows_at_once(width)
-            size = full if 2 * len(kept) > full else self._devices.count
-            yield from ((group, (size, width)) for group in groups(kept, size))
+            start = 0
+            while start < len(kept):
+                size = self._batch_size(len(kept) - start, width)
+                yield kept[start : start + size], (size, width)
+                start += size
+
+    def _batch_size(self, rows: int, width: int) -> int:
+        """Padding is nearly free on an accelerator, and costs a CPU as much as text does."""
+        full, fill = self._rows_at_once(width), 0.9 if jax.default_backend() == "cpu" else 0.1
+        return full if rows >= max(fill * full, 2) else self._devices.count
 
     def _rows_at_once(self, width: int) -> int:
         tokens = _CPU_TOKENS if jax.default_backend() == "cpu" else _ACCELERATOR_TOKENS
