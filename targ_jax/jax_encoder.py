@@ -12,7 +12,7 @@ from flax import nnx
 from targ_jax.compiled import Compiled
 from targ_jax.devices import Devices, product_dtype
 from targ_jax.encoding.encoder import SentenceEncoder
-from targ_jax.encoding.packing import assign_rows, bucket, buckets, pack
+from targ_jax.encoding.packing import assign_rows, batches, bucket, buckets, pack
 from targ_jax.encoding.tokens import MAX_TEXT_TOKENS, Tokens
 from targ_jax.model.layers import Compute
 from targ_jax.model.pooling import TextEncoder, sentence_vectors
@@ -84,11 +84,8 @@ class JaxEncoder(SentenceEncoder):
             ]
             kept = [row for row in rows if bucket(lengths[row[0]], narrowest) == width]
             left = list(itertools.chain.from_iterable(rows[len(kept) :]))
-            start = 0
-            while start < len(kept):
-                size = self._batch_size(len(kept) - start, width)
-                yield kept[start : start + size], (size, width)
-                start += size
+            for group, size in batches(kept, functools.partial(self._batch_size, width=width)):
+                yield group, (size, width)
 
     def _batch_size(self, rows: int, width: int) -> int:
         """Padding is nearly free on an accelerator, and costs a CPU as much as text does."""

@@ -152,7 +152,9 @@ def test_a_benchmark_is_answered_by_seeking_and_a_user_by_confidence(faq_run):
         bot.parts.manifest = dataclasses.replace(bot.parts.manifest, seeking_threshold=threshold)
         for reply in bot.predict(DIALOGUES):
             assert reply.grounded == (threshold == 0)
-            assert reply.confidence <= reply.seeks_knowledge + 1e-6
+            first = reply.evidence[0]
+            share = first.probability if bot.knowledge[first.span.start].is_of_entity else 1
+            assert reply.confidence <= reply.seeks_knowledge * share + 1e-6
 
 
 @pytest.mark.parametrize(

@@ -169,11 +169,11 @@ def _table(table: Element) -> Iterator[Block]:
     """A row must make sense alone, so it repeats the column names."""
     yield from itertools.chain.from_iterable(_blocks(one, 0) for one in table.iter("caption"))
     rows = [row for row in table.iter("tr") if len(row)]
-    grid = list(_grid(rows))
     # With one column of text, and perhaps an icon beside it, it is only a box.
     if all(sum(bool(cell.text_content().strip()) for cell in row) <= 1 for row in rows):
         yield from (block for row in rows for block in _blocks(row, _TERM_LEVEL))
         return
+    grid = list(_grid(rows))
     if len(grid) > 2 and len(set(grid[0])) == 1:  # a title across the top
         yield from _paragraph(grid[0][0])
         del rows[0], grid[0]
