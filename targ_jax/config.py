@@ -15,6 +15,16 @@ from targ_jax.settings import (
     ModelSettings,
 )
 
+# All of BART, trained on the likelihood of the replies as they are, and so searched with beams.
+FULL_GENERATOR: dict[str, object] = {
+    "generator_encoder_layers": 99,
+    "generator_decoder_layers": 99,
+    "train.phrase_weight": 0.0,
+    "train.common_tokens": 1_000_000,
+    "train.check_replies": False,
+    "train.one_closing": False,
+    "train.generator_learning_rate": 1e-4,
+}
 # Each variant of the method is a few changes to the config it is applied to.
 VARIANTS: dict[str, dict[str, object]] = {
     "default": {},
@@ -25,8 +35,10 @@ VARIANTS: dict[str, dict[str, object]] = {
     "no_pretraining": {
         "pretrained_encoder": False,
         "model.shared_encoder": True,  # or the knowledge's encoder would stay random
+        "train.intent_weight": 0.0,
         "train.frozen": ("generator.encoder.",),
     },
+    "full_generator": FULL_GENERATOR,
     "paper": {
         "encoder": "facebook/bart-base",
         "search_encoder": DEFAULT_ENCODER,  # which here only makes the shortlist
@@ -36,6 +48,8 @@ VARIANTS: dict[str, dict[str, object]] = {
         "model.token_evidence": False,
         "model.span_context": False,
         "train.vary_dialogues": False,
+        "train.intent_weight": 0.0,
+        **FULL_GENERATOR,
         "train.frozen": ("generator.encoder.",),
     },
 }
@@ -55,6 +69,7 @@ def base_config() -> ConfigDict:
     config.encoding = "UTF-8"  # custom: of text files that do not state their own
     config.dialogues = ""  # custom: conversations as JSON Lines or a table, if there are any
     config.questions = ""  # custom: labelled ones, as for `evaluate`, to score before and after
+    config.extra = ""  # a folder of more turns and replies, for when the training split is small
     config.validation_split = "val"  # chooses the best checkpoint
     config.eval_splits = ("val",)  # predicted and scored after training
 
@@ -62,9 +77,12 @@ def base_config() -> ConfigDict:
     config.encoder = ""  # of the head, and of the search too unless that has its own
     config.search_encoder = ""  # never trained
     config.pretrained_encoder = True
-    config.generator = "facebook/bart-base"  # a BART; if empty, replies quote their evidence
     config.verifier = DEFAULT_VERIFIER  # checks the generator's replies; never trained
-    config.init_from = ""  # a trained model folder, which replaces the five above and `model`
+    config.generator = "facebook/bart-base"  # a BART; if empty, replies quote their evidence
+    # The most layers that it keeps. With 0, few if there are enough replies to retrain it, or all.
+    config.generator_encoder_layers = 0
+    config.generator_decoder_layers = 0
+    config.init_from = ""  # a trained model folder, which replaces the seven above and `model`
 
     config.model = model = ConfigDict()
     model.members = 2  # selection heads, whose probabilities are averaged
@@ -89,11 +107,17 @@ def base_config() -> ConfigDict:
     train.accumulation_steps = 1
     train.selection_weight = 0.5  # the paper's lambda
     train.grounding_weight = 1.0  # of the earlier turns' grounding, within the selection loss
+    train.phrase_weight = 0.9  # of whole phrases, in the generation loss; it suits greedy search
+    train.common_tokens = 4096  # that the generation loss scores, besides those of the replies
+    train.check_replies = True  # a reply that the check refuses is learnt as the check repairs it
+    train.one_closing = False  # the questions that end replies are all learnt as the most typical
+    train.intent_weight = 0.0  # in detection, of a classifier that also learns from loaded FAQs
+    train.extra_replies = True  # if off, only the turns of `extra` are used
     train.knowledge_examples = 0  # made from the knowledge itself, for each epoch
     train.vary_dialogues = False  # also asks other FAQs within them, and cuts some short
     train.head_learning_rate = 1e-2
     train.encoder_learning_rate = 5e-5
-    train.generator_learning_rate = 1e-4
+    train.generator_learning_rate = 3e-4
     train.warmup_fraction = 0.06
     train.head_weight_decay = 0.4
     train.weight_decay = 0.01  # of the pretrained parts
@@ -106,7 +130,7 @@ def base_config() -> ConfigDict:
     reply.selector = "head"  # or "search", or "best" for whichever does better on validation
     reply.detection_threshold = DEFAULT_THRESHOLD  # a turn with less confidence is declined
     reply.seeking_threshold = 0.5  # of the detector, in a benchmark's predictions
-    reply.beams = 4
+    reply.beams = 0  # with 0, one after training on phrases, and otherwise four
     reply.max_tokens = 96
     reply.length_penalty = 1.0
     reply.common_tokens = 4096  # usable besides those of the training replies and the source
@@ -168,6 +192,8 @@ def validate(config: ConfigDict) -> None:
     require("model.candidates", model.candidates >= model.max_span_factoids, "a whole span or more")
     require("train.joint_epochs", train.joint_epochs + train.selection_epochs > 0, "1 or more")
     require("knowledge", bool(config.knowledge) == (config.dataset == "custom"), _CUSTOM_ONLY)
+    fits = not train.intent_weight or (model.detection and not model.shared_encoder)
+    require("train.intent_weight", fits, "0 with a shared encoder or no detection")
     installed = not config.runtime.tensorboard or bool(importlib.util.find_spec("tensorboardX"))
     require("runtime.tensorboard", installed, "off unless tensorboardX is installed")
     for field in ("dialogues", "questions"):
@@ -186,18 +212,20 @@ _RANGES: dict[tuple[int, int | None], list[str]] = {
         *("train.head_learning_rate", "train.encoder_learning_rate", "train.grounding_weight"),
         *("train.generator_learning_rate", "train.weight_decay", "train.head_weight_decay"),
         *("train.max_gradient_norm", "model.centroid_weight", "model.head_weight"),
+        *("generator_encoder_layers", "generator_decoder_layers", "reply.beams"),
     ],
     (1, None): [
         *("model.members", "model.width", "model.text_rank", "model.source_turns"),
-        *("model.max_span_factoids", "reply.beams"),
+        "model.max_span_factoids",
         *("train.device_batch_size", "train.accumulation_steps", "train.validation_examples"),
         *("runtime.log_every_steps", "runtime.checkpoint_every_steps"),
     ],
     (0, 1): [
         *("train.selection_weight", "train.warmup_fraction", "train.dropout"),
         *("reply.detection_threshold", "reply.seeking_threshold"),
+        *("train.phrase_weight", "train.intent_weight"),
     ],
-    (4, None): ["reply.common_tokens"],  # BART's special tokens come first
+    (4, None): ["train.common_tokens", "reply.common_tokens"],  # BART's special tokens come first
     (2, 64): ["model.history_turns"],
     (2, 512): ["reply.max_tokens"],
 }

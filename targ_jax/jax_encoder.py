@@ -1,5 +1,6 @@
 """Runs a text encoder on packed rows of a few shapes, spread over the mesh."""
 
+import bisect
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
@@ -12,15 +13,16 @@ from flax import nnx
 from targ_jax.compiled import Compiled
 from targ_jax.devices import Devices, product_dtype
 from targ_jax.encoding.encoder import SentenceEncoder
-from targ_jax.encoding.packing import assign_rows, batches, bucket, buckets, pack
-from targ_jax.encoding.tokens import MAX_TEXT_TOKENS, Tokens
+from targ_jax.encoding.packing import assign_rows, batches, pack
+from targ_jax.encoding.tokens import MAX_PASSAGE_TOKENS, MAX_TEXT_TOKENS, Tokens
 from targ_jax.model.layers import Compute
 from targ_jax.model.pooling import TextEncoder, sentence_vectors
 from targ_jax.model.rounding import round_stack
 from targ_jax.model.weights import load_encoder
 from targ_jax.retrieval.embedder import Embedder
 
-_NARROWEST_ROW = 32
+# Each costs a compilation. A turn or a claim is one row, whose time grows with its width.
+_WIDTHS = (16, 32, 48, 64, 96, MAX_TEXT_TOKENS, 256, MAX_PASSAGE_TOKENS)
 _CPU_TOKENS, _ACCELERATOR_TOKENS = 1024, 8192  # in a full batch, for each device
 
 
@@ -50,8 +52,8 @@ class JaxEncoder(SentenceEncoder):
         self, sequences: Sequence[Tokens], are_turns: bool = False
     ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         lengths = list(map(len, sequences))
-        room = bucket(sum(lengths), _NARROWEST_ROW) if are_turns else MAX_TEXT_TOKENS
-        for rows, shape in self._batches(lengths, min(room, MAX_TEXT_TOKENS)):
+        room = min(sum(lengths), MAX_TEXT_TOKENS) if are_turns else MAX_TEXT_TOKENS
+        for rows, shape in self._batches(lengths, room):
             numbers, renumbered = list(itertools.chain.from_iterable(rows)), itertools.count()
             slots = [[next(renumbered) for _ in row] for row in rows]
             texts = pack([sequences[number] for number in numbers], slots, shape)
@@ -68,7 +70,7 @@ class JaxEncoder(SentenceEncoder):
         return [settings, *map(np.asarray, jax.tree.leaves((self._markers, encoder)))]
 
     def warm_up(self, longest: int = MAX_TEXT_TOKENS) -> None:
-        for length in buckets(longest, _NARROWEST_ROW):
+        for length in _WIDTHS[: _WIDTHS.index(_width(longest)) + 1]:
             for count in (1, self._rows_at_once(length))[: 1 + (length >= MAX_TEXT_TOKENS)]:
                 list(self.run([(0,) * min(length, longest)] * count, are_turns=True))
 
@@ -78,11 +80,11 @@ class JaxEncoder(SentenceEncoder):
         """Attention costs less in narrow rows, so short texts only fill the gaps of wide ones."""
         left = list(range(len(lengths)))
         while left:
-            width = bucket(max(lengths[number] for number in left), narrowest)
+            width = _width(narrowest, *(lengths[number] for number in left))
             rows = [
                 [left[n] for n in row] for row in assign_rows([lengths[n] for n in left], width)
             ]
-            kept = [row for row in rows if bucket(lengths[row[0]], narrowest) == width]
+            kept = [row for row in rows if _width(narrowest, lengths[row[0]]) == width]
             left = list(itertools.chain.from_iterable(rows[len(kept) :]))
             for group, size in batches(kept, functools.partial(self._batch_size, width=width)):
                 yield group, (size, width)
@@ -95,3 +97,7 @@ class JaxEncoder(SentenceEncoder):
     def _rows_at_once(self, width: int) -> int:
         tokens = _CPU_TOKENS if jax.default_backend() == "cpu" else _ACCELERATOR_TOKENS
         return self._devices.count * tokens // width
+
+
+def _width(*lengths: int) -> int:
+    return _WIDTHS[bisect.bisect_left(_WIDTHS, max(lengths))]

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from targ_jax.config import FULL_GENERATOR, flatten
+
 FORMAT_VERSION = 2
 
 _OLD, _NEW = "committee.", "ensemble."
@@ -20,6 +22,8 @@ _OF_CUSTOM = [
     *("model.members", "train.frozen", "train.selection_epochs", "train.knowledge_examples"),
     "train.encoder_learning_rate",
 ]
+_OF_ANY = ["train.joint_epochs", "train.generator_learning_rate"]
+_UNRECORDED = FULL_GENERATOR | {"train.intent_weight": 0.0}  # how it trained, with no setting
 
 
 def manifest(fields: dict[str, Any]) -> dict[str, Any]:
@@ -78,6 +82,6 @@ def run_record(record: dict[str, Any], reads_differently: bool) -> dict[str, Any
         return record
     data = {} if reads_differently else record["data"]
     fields = {"data": data, "finds_labels": False, "exported": record["config"]["reply"]}
-    return (
-        record | fields | {"keeps": _OF_CUSTOM if record["config"]["dataset"] == "custom" else []}
-    )
+    config = flatten(record["config"])
+    changed = _OF_ANY + (_OF_CUSTOM if config["dataset"] == "custom" else [])
+    return record | fields | {"keeps": _UNRECORDED | {field: config[field] for field in changed}}

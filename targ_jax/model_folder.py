@@ -4,6 +4,7 @@ targ.json            format version and settings
 search.json          the weights of the search
 search_encoder/      a sentence-transformers model, as it was published
 head.safetensors     markers, selection heads and bridge
+intent.safetensors   what a classifier of turns has learnt, if there is one
 turn_encoder/        a stock Hugging Face model with its tokenizer
 knowledge_encoder/   the same, unless one encoder reads both
 generator/           a stock BART with its tokenizer and generation settings, if there is one
@@ -37,10 +38,12 @@ from targ_jax.migration import FORMAT_VERSION
 from targ_jax.reading.knowledge import read_knowledge
 from targ_jax.retrieval.retriever import Weights
 from targ_jax.selection.correction import Experience
+from targ_jax.selection.intent import Intent
 from targ_jax.settings import DEFAULT_THRESHOLD, ModelSettings
 
 MANIFEST = "targ.json"
 HEAD = "head.safetensors"
+INTENT = "intent.safetensors"
 KNOWLEDGE = "knowledge.jsonl"
 VOCABULARY = "vocabulary.json"
 TRAINED_ON = "trained_on.json"
@@ -172,17 +175,21 @@ def write_experience(experience: Experience, folder: Path) -> None:
     (folder / TRAINED_ON).write_bytes(msgspec.json.encode(experience))
 
 
+def intent(folder: Path) -> Intent | None:
+    return Intent.read(folder / INTENT) if (folder / INTENT).exists() else None
+
+
 def head_tensors(folder: Path) -> dict[str, np.ndarray]:
     return migration.tensors(read_tensors(folder / HEAD))
 
 
 def copy_unconverted(source: Path, target: Path) -> None:
-    """Copies what no framework needs to convert: the search, the verifier and the tokenizers."""
+    """Copies what no framework needs to convert: all but the head, its encoders and BART."""
     search_weights(source).write(target / SEARCH_WEIGHTS)
     for part in (SEARCH_ENCODER, VERIFIER):
         if (source / part).exists():
             shutil.copytree(source / part, target / part)
-    for path in source.glob("*/tokenizer*.json"):
+    for path in (*source.glob(INTENT), *source.glob("*/tokenizer*.json")):
         copy = target / path.relative_to(source)
         copy.parent.mkdir(exist_ok=True)
         shutil.copyfile(path, copy)
@@ -194,7 +201,7 @@ def is_remote(path: epath.PathLike) -> bool:
 
 _UPLOAD = ".upload"
 _PARTS = (
-    *(MANIFEST, HEAD, KNOWLEDGE, TRAINED_ON, VOCABULARY, SEARCH_WEIGHTS),
+    *(MANIFEST, HEAD, INTENT, KNOWLEDGE, TRAINED_ON, VOCABULARY, SEARCH_WEIGHTS),
     *(SEARCH_ENCODER, TURN_ENCODER, KNOWLEDGE_ENCODER, GENERATOR, VERIFIER),
 )
 

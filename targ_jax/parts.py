@@ -53,6 +53,7 @@ class Parts:
         self.backend: Backend | None = None
         self.generator: Generator | None = None
         self.experience = Experience()
+        self.intent = model_folder.intent(folder) if folder else None
         if folder and manifest.model:
             self.backend = backend = framework.open_backend(folder, manifest)
             self.experience = model_folder.experience(folder)
@@ -74,7 +75,9 @@ class Parts:
             trusted, near_miss = self.experience.covers(knowledge), self.manifest.near_miss
             if trusted.any():
                 candidates = Candidates(knowledge, self._reader, backend.word_embeddings)
-                selector.correction = Correction(backend, candidates, settings, trusted, near_miss)
+                selector.correction = Correction(
+                    backend, candidates, settings, trusted, near_miss, self.intent
+                )
         return selector
 
 

@@ -124,6 +124,7 @@ class Label:
         reply: The reply. Empty where there is none to learn from.
         history: The grounding of the dialogue's newest turns where known, the newest last.
         corpus: Where the dialogue came from, if its benchmark says: DSTC9's "sf_spoken".
+        passage: The reply's grounding as text, where the knowledge does not hold it.
     """
 
     seeks_knowledge: bool
@@ -131,6 +132,7 @@ class Label:
     reply: str = ""
     history: tuple[Span | None, ...] = ()
     corpus: str = ""
+    passage: str = ""
 
 
 @dataclass(frozen=True, slots=True)

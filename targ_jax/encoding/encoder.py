@@ -5,7 +5,7 @@ import collections
 import functools
 import hashlib
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -80,15 +80,33 @@ class SentenceEncoder(abc.ABC):
         return Encoded(vectors[rows], signs.take(tokens, axis=0))
 
     def load(self, sequences: Sequence[Tokens]) -> Encoded:
-        """Kept on disk under a digest of the code, weights and tokens that it was computed from."""
-        if len(sequences) < _WORTH_CACHING_TEXTS or not self._digest:
+        """Their encodings, from the cache if they are many."""
+        if len(sequences) < _WORTH_CACHING_TEXTS:
             return self._encode(sequences)
-        digest = hashlib.sha256(self._digest)
+        return Encoded(*self._cached(self._encode, sequences))
+
+    def calibrate(self, sequences: Sequence[Tokens]) -> np.ndarray:
+        """Sets `centre` to the mean state of these sequences' tokens, and gives their vectors."""
+        self.centre = None
+        vectors, self.centre = self._cached(self._vectors_and_centre, sequences)
+        return vectors
+
+    def _vectors_and_centre(self, sequences: Sequence[Tokens]) -> Sequence[np.ndarray]:
+        _, vectors, states = zip(*sorted(self.run(sequences), key=lambda one: one[0]), strict=True)
+        return np.array(vectors), np.concatenate(states).mean(axis=0)
+
+    def _cached(
+        self, pair: Callable[[Sequence[Tokens]], Sequence[np.ndarray]], sequences: Sequence[Tokens]
+    ) -> Sequence[np.ndarray]:
+        """Kept on disk under a digest of the code, weights and tokens that it was computed from."""
+        if not self._digest:
+            return pair(sequences)
+        digest = hashlib.sha256(self._digest + pair.__name__.encode())
         tokens = np.fromiter(itertools.chain.from_iterable(sequences), np.int32)
         lengths = np.fromiter(map(len, sequences), np.int32)
         for part in (tokens, lengths, np.zeros(0) if self.centre is None else self.centre):
             digest.update(part.data)
-        return Encoded(*cached_arrays(digest.hexdigest(), 2, lambda: self._encode(sequences)))
+        return cached_arrays(digest.hexdigest(), 2, lambda: pair(sequences))
 
     @functools.cached_property
     def _digest(self) -> bytes:

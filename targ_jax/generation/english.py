@@ -45,6 +45,12 @@ def sentences(text: str) -> list[str]:
     return [sentence for sentence in _SENTENCE_END.split(text.strip()) if sentence]
 
 
+def closing(reply: str) -> str:
+    """The question that it ends with, if that follows another sentence."""
+    last = "".join(sentences(reply)[1:][-1:])
+    return last if last.endswith("?") else ""
+
+
 def statements(text: str) -> list[str]:
     """Its sentences, without an opening yes or no, and without any questions."""
     found = []

@@ -99,9 +99,9 @@ class Generator:
 def with_repairs(beams: Sequence[str], quotation: str) -> list[str]:
     """The last resort is the quotation, before whatever the best beam goes on to ask."""
     drafts = repaired(beams)
-    if beams and (closing := english.sentences(beams[0])[1:][-1:]) and closing[0].endswith("?"):
+    if beams and (closing := english.closing(beams[0])):
         stop = "." if quotation[-1].isalnum() else ""
-        drafts.append(f"{quotation}{stop} {closing[0]}")
+        drafts.append(f"{quotation}{stop} {closing}")
     return drafts
 
 

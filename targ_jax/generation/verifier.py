@@ -1,7 +1,7 @@
 """Lets a written reply through only if it is shown to follow from its evidence, whole."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from targ_jax.data.types import Evidence
@@ -35,6 +35,15 @@ class _Test(NamedTuple):
 @dataclasses.dataclass
 class Verifier:
     entailment: Entailment
+
+    def first_true(self, options: Mapping[int, Sequence[Claim]]) -> dict[int, str]:
+        """The first reply of each that passes, if any does. Later ones are checked only then."""
+        passed: dict[int, str] = {}
+        for rank in range(max(map(len, options.values()), default=0)):
+            claims = {n: own[rank] for n, own in options.items() if own[rank:] and n not in passed}
+            faults = zip(claims, self.faults(list(claims.values())), strict=True)
+            passed |= {number: claims[number].reply for number, fault in faults if not fault}
+        return passed
 
     def faults(self, claims: Sequence[Claim]) -> list[str]:
         """Why each fails, or nothing. The model is asked no more than it takes to tell."""

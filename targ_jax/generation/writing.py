@@ -56,18 +56,16 @@ def verified(
     replies: Sequence[Reply],
     drafts: Drafts,
 ) -> list[Reply]:
-    """Each reply in the words of its first draft that passes. Later ones are checked only then."""
-    results, rank = list(replies), 0
-    while waiting := [n for n, own in drafts.items() if own[rank:] and not results[n].generated]:
-        claims = []
-        for number in waiting:
-            cited, turn = replies[number].evidence[0], dialogues[number].turns[-1].text
-            is_clause = knowledge[cited.span.start].is_clause
-            claims.append(Claim(drafts[number][rank], turn, cited, may_be_partial=is_clause))
-        for number, claim, fault in zip(waiting, claims, verifier.faults(claims), strict=True):
-            if not fault:
-                results[number] = dataclasses.replace(
-                    replies[number], text=claim.reply, generated=True
-                )
-        rank += 1
-    return results
+    """Each reply in the words of its first draft that passes."""
+    claims = {}
+    for number, own in drafts.items():
+        cited, turn = replies[number].evidence[0], dialogues[number].turns[-1].text
+        is_clause = knowledge[cited.span.start].is_clause
+        claims[number] = [Claim(draft, turn, cited, may_be_partial=is_clause) for draft in own]
+    passed = verifier.first_true(claims)
+    return [
+        dataclasses.replace(reply, text=passed[number], generated=True)
+        if number in passed
+        else reply
+        for number, reply in enumerate(replies)
+    ]

@@ -3,8 +3,11 @@
 K is the number of beams; the other letters are those of `transformer`.
 """
 
+import dataclasses
+
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
 
 from targ_jax.encoding.architecture import BartConfig, Shape
@@ -80,7 +83,17 @@ class FlaxBart(nnx.Module):
         embeddings = self.encoder.embed(ids)
         return self.decoder.run(embeddings, positions, mask, memory, memory_mask, key=key)
 
-    def logits(self, hidden: jax.Array) -> jax.Array:
-        """Scores [..., V] of the token after each hidden state [..., D]."""
-        table = self.encoder.embed_tokens.weight[...]
-        return project(hidden, table, self.compute.dtype) + self.final_logits_bias[0]
+    def logits(self, hidden: jax.Array, tokens: jax.Array | slice = slice(None)) -> jax.Array:
+        """Scores [..., V] of the token after each hidden state [..., D], or only of `tokens`."""
+        table = self.encoder.embed_tokens.weight[...][tokens]
+        return project(hidden, table, self.compute.dtype) + self.final_logits_bias[0][tokens]
+
+    def keep_layers(self, encoder: int, decoder: int) -> None:
+        """Keeps at most so many: the encoder's lowest, and the decoder's from first to last."""
+        depth = len(self.decoder.layers)
+        spread = np.linspace(0, depth - 1, min(decoder, depth)).round().astype(int).tolist()
+        self.encoder.layers = nnx.List(list(self.encoder.layers)[:encoder])
+        self.decoder.layers = nnx.List([self.decoder.layers[number] for number in spread])
+        self.config = self.encoder.config = dataclasses.replace(
+            self.config, encoder_layers=len(self.encoder.layers), decoder_layers=len(spread)
+        )

@@ -47,6 +47,8 @@ class Targ(Responder):
             if isinstance(self.backend, TargModel):
                 self.backend.save(folder)
                 model_folder.write_experience(self.parts.experience, folder)
+            if self.parts.intent:
+                self.parts.intent.write(folder / model_folder.INTENT)
             self._save_search(folder)
             self._save_verifier(folder / model_folder.VERIFIER)
             threshold, part = self.detection_threshold, model_folder.SEARCH_ENCODER

@@ -33,9 +33,7 @@ class Embedder:
         self.tokenizer = tokenizer
         self._tokens: dict[str, Tokens] = {}  # of the newest knowledge
         pairs = tokenizer.queries(list(_YARDSTICK)) + tokenizer.passages(list(_YARDSTICK.values()))
-        _, vectors, states = zip(*sorted(encoder.run(pairs), key=lambda one: one[0]), strict=True)
-        encoder.centre = np.concatenate(states).mean(axis=0)
-        questions, answers = np.split(np.array(vectors), 2)
+        questions, answers = np.split(encoder.calibrate(pairs), 2)
         cosines, paired = questions @ answers.T, np.eye(len(questions), dtype=bool)
         self._unrelated = float(cosines[~paired].mean())
         # An encoder that has not been trained on likeness may not tell the two apart.

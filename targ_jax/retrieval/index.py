@@ -13,11 +13,12 @@ from targ_jax.encoding.encoder import Encoded
 from targ_jax.errors import TargError
 from targ_jax.retrieval.embedder import Embedder
 from targ_jax.retrieval.filters import Fields
-from targ_jax.retrieval.words import WordIndex, codes, hashed, pairs, spelling, terms
+from targ_jax.retrieval.words import WordIndex, codes, hashed, hashed_texts, pairs, spelling, terms
 
 MEASURES = ("text", "title", "words", "pairs", "codes")
 _WEAK_BM25 = 2.0  # keeps the best of several poor matches from counting as a good one
 _STRICTNESS = 8.0  # how far a turn's worst matched token outweighs its others
+_PAIRS_REMEMBERED = 2_000_000  # of a turn and a factoid, at 20 bytes each
 
 
 class Index:
@@ -48,8 +49,11 @@ class Index:
 
         known = last._terms if last else {}
         whole = [self.text(number) for number in range(len(knowledge))]
+        new = [text for text in whole if text not in known]
+        fresh = zip(new, hashed_texts(new), strict=True)
+        known = known | {text: (own, pairs(own)) for text, own in fresh}
         self._terms: dict[str, tuple[np.ndarray, np.ndarray]] = {
-            text: known.get(text) or _words_and_pairs(terms(text)) for text in whole
+            text: known[text] for text in whole
         }
         self.words, self._pairs = map(WordIndex, zip(*map(self._terms.get, whole), strict=True))
         self._spelling: dict[str, str] = {}
@@ -64,6 +68,8 @@ class Index:
         self.opens_page = np.zeros(len(knowledge), bool)
         self.opens_page[[start for start, _ in self._documents.values()]] = True
         self._is_heading = np.array([factoid.heading for factoid in knowledge])
+        self._measured: dict[tuple[str, str], np.ndarray] = {}
+        self._turns_remembered = int(np.clip(_PAIRS_REMEMBERED / len(knowledge), 8, 1024))
 
     def text(self, number: int) -> str:
         """All that is searched of a factoid."""
@@ -87,22 +93,35 @@ class Index:
             raise TargError(f"the knowledge has no document {document!r}")
         return slice(*self._documents.get(document, (0, len(self.knowledge))))
 
-    def measure(self, turns: Sequence[list[str]], vectors: np.ndarray, reach: slice) -> np.ndarray:
-        """Compares turns, as terms and as vectors [J, D], with factoids: [J, N, MEASURES]."""
+    def measure(self, turn: str, vector: np.ndarray, document: str) -> np.ndarray:
+        """Compares a turn, which has this vector [D], with the factoids in reach: [MEASURES, N].
+
+        Recent results are remembered, since a turn comes back as the history of the next ones.
+        """
+        if (measures := self._measured.pop((turn, document), None)) is None:
+            measures = self._measure(terms(turn), vector, self.reach(document))
+        self._measured[turn, document] = measures
+        if len(self._measured) > self._turns_remembered:
+            del self._measured[next(iter(self._measured))]
+        return measures
+
+    def _measure(self, said: list[str], vector: np.ndarray, reach: slice) -> np.ndarray:
         if reach.stop - reach.start < len(self.knowledge) and not len(self._reworded):
-            cosines = self._vectors[self._rows[:, reach]] @ vectors.T
+            cosines = self._vectors[self._rows[:, reach]] @ vector
         else:
-            cosines = (self._vectors @ vectors.T)[self._rows]
+            cosines = (self._vectors @ vector)[self._rows]
             for own in cosines:
                 np.maximum.at(own, self._reworded, own[len(self.knowledge) :].copy())
             cosines = cosines[:, reach]
-        bm25 = np.array([
-            [self.words.scores(hashed(turn))[reach] for turn in turns],
-            [self._pairs.scores(pairs(hashed(turn)))[reach] for turn in turns],
-            [self.words.scores(hashed(codes(turn)))[reach] for turn in turns],
-        ])  # fmt: skip
-        bm25 /= bm25.max(axis=2, keepdims=True) + _WEAK_BM25
-        return np.stack([*self._embedder.likeness(cosines).mT, *bm25], axis=-1)
+        words = hashed(said)
+        queries = (
+            (self.words, words),
+            (self._pairs, pairs(words)),
+            (self.words, hashed(codes(said))),
+        )
+        bm25 = np.array([index.scores(query)[reach] for index, query in queries])
+        bm25 /= bm25.max(axis=1, keepdims=True) + _WEAK_BM25
+        return np.concatenate([self._embedder.likeness(cosines), bm25])
 
     def match_tokens(self, turn: Encoded, factoids: np.ndarray) -> np.ndarray:
         """Up to 1 for each factoid, if every token of the turn has its like there, in context.
@@ -155,10 +174,6 @@ def _faq_title(subject: str, question: str) -> str:
         if subject and question not in ("", subject)
         else subject or question
     )
-
-
-def _words_and_pairs(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    return (hashes := hashed(words)), pairs(hashes)
 
 
 def _numbers(keys: Iterable[Hashable]) -> np.ndarray:

@@ -124,13 +124,13 @@ class Retriever:
         encoded = self.embedder.turns([text for texts in recent for text in texts])
         measure = one_blas_thread(self.index.measure)
         for dialogue, texts in zip(dialogues, recent, strict=True):
-            said, vectors = list(map(terms, texts)), np.array([encoded[t].vector for t in texts])
-            measures = measure(said, vectors, self.index.reach(dialogue.document))
+            vectors = np.array([encoded[text].vector for text in texts])
+            each = [measure(text, encoded[text].vector, dialogue.document) for text in texts]
             newest_first = dialogue.turns[: -TURNS - 1 : -1]
             replies = np.array([turn.speaker == "system" for turn in newest_first])
             likeness = self.embedder.likeness(vectors @ vectors[0])
-            traits = turn_traits(likeness, replies, len(said[0]))
-            measures = stack(measures, (TURNS, *measures.shape[1:]), np.float32)
+            traits = turn_traits(likeness, replies, len(terms(texts[0])))
+            measures = stack(each, (TURNS, *each[0].shape), np.float32).mT
             traits = stack(traits, (TURNS, TRAITS), np.float32)
             allowed = self.index.allowed(dialogue)
             yield Comparison(dialogue, measures, traits, encoded[texts[0]], allowed)

@@ -1,6 +1,7 @@
 """The terms of a text, in any language, and their BM25 scores."""
 
 import functools
+import hashlib
 import itertools
 import unicodedata
 from collections.abc import Sequence
@@ -9,9 +10,12 @@ import numpy as np
 import regex
 import scipy.sparse
 
+from targ_jax.cache import cached_arrays, code_digest
+
 STEM_LETTERS = 5
 _SATURATION, _LENGTH_WEIGHT = 1.5, 0.75  # BM25's k1 and b
 _LONGEST_REMEMBERED = 64  # letters
+_WORTH_CACHING_TEXTS = 1024
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]"
@@ -59,8 +63,29 @@ _remembered_terms_of = functools.lru_cache(1 << 16)(_terms_of)
 
 
 def hashed(terms: Sequence[str]) -> np.ndarray:
-    """int64[T], by which an index knows terms without a vocabulary. They hold in one process."""
-    return np.fromiter(map(hash, terms), np.int64, len(terms))
+    """int64[T], by which an index knows terms without a vocabulary."""
+    return np.frombuffer(b"".join(map(_hash, terms)), np.int64)
+
+
+@functools.lru_cache(1 << 16)
+def _hash(term: str) -> bytes:
+    return hashlib.blake2b(term.encode(), digest_size=8).digest()
+
+
+def hashed_texts(texts: Sequence[str]) -> list[np.ndarray]:
+    """The hashed terms of each, from the cache if they are many."""
+
+    def make() -> tuple[np.ndarray, np.ndarray]:
+        each = [hashed(terms(text)) for text in texts]
+        return np.concatenate([hashed([]), *each]), np.cumsum([0, *map(len, each)])
+
+    if len(texts) < _WORTH_CACHING_TEXTS:
+        hashes, starts = make()
+    else:
+        code = code_digest("retrieval"), regex.__version__, unicodedata.unidata_version
+        name = hashlib.sha256(ascii((code, texts)).encode()).hexdigest()
+        hashes, starts = cached_arrays(name, 2, make)
+    return [hashes[start:stop] for start, stop in itertools.pairwise(starts.tolist())]
 
 
 def pairs(hashes: np.ndarray) -> np.ndarray:

@@ -101,6 +101,10 @@ class Candidates:
         """For training, which reads each turn many times."""
         self.read = functools.lru_cache(None)(self._read)
 
+    def as_question(self, turn: Turn) -> Tokens:
+        """A turn as the knowledge's encoder would read it, were it an FAQ's question."""
+        return self._tokenizer.marked(self.read(turn).words, Marker.KNOWLEDGE)
+
     def _read(self, turn: Turn) -> Utterance:
         spoken = clip(normalise(turn.text).split(), MAX_TEXT_TOKENS)
         mentions = self._matcher.find(spoken)

@@ -12,8 +12,9 @@ from targ_jax.data.types import Dialogue, Factoid, Knowledge
 from targ_jax.encoding.encoder import Encoded
 from targ_jax.encoding.packing import Tokens, batches, bucket, buckets, stack
 from targ_jax.retrieval.retriever import Found
-from targ_jax.selection.candidates import Candidates
+from targ_jax.selection.candidates import CONTEXT, Candidates
 from targ_jax.selection.centroids import with_centroids
+from targ_jax.selection.intent import Intent
 from targ_jax.selection.queries import Query, batch_features, make_query
 from targ_jax.settings import ModelSettings
 
@@ -80,6 +81,7 @@ class Correction:
         settings: ModelSettings,
         trusted: np.ndarray,
         near_miss: float,
+        intent: Intent | None,
     ) -> None:
         self._backend = backend
         self._candidates = candidates
@@ -87,6 +89,11 @@ class Correction:
         self._trusted = trusted
         self._near_miss = near_miss
         self._encodings = encode_candidates(backend, candidates, settings)
+        self._intent = intent
+        if intent:
+            texts = backend.knowledge_encoder.encode_knowledge(candidates.sequences).vector
+            questions = np.unique(candidates.fields[candidates.faq_topics > 0, CONTEXT])
+            self._intent_weights = intent.solve(texts[questions])
 
     def applies(self, found: Found) -> bool:
         """Whether the search takes the turn to be about factoids that the head is trusted on."""
@@ -105,11 +112,19 @@ class Correction:
         for group, size in batches(order, self._backend.batch_size):
             scores = self._score([queries[n] for n in group], turns, size, slots[group[-1]])
             for row, n in enumerate(group):
-                verdicts[n] = self._verdict(queries[n], Scores(*(x[row] for x in scores)))
+                own = Scores(*(x[row] for x in scores))
+                if self._intent:
+                    question = turns[queries[n].question].vector
+                    own = own._replace(
+                        seeks=self._intent.correct(own.seeks, question, self._intent_weights)
+                    )
+                verdicts[n] = self._verdict(queries[n], own)
         return [verdicts[number] for number in range(len(queries))]
 
     def warm_up(self, query: Query, at_once: int) -> None:
         self._backend.turn_encoder.warm_up()
+        if self._intent:
+            self._backend.knowledge_encoder.warm_up()
         longest = min(self._candidates.longest_document, MAX_DOCUMENT_FACTOIDS)
         for size in set(map(self._backend.batch_size, range(1, at_once + 1))):
             for slots in buckets(longest, self._settings.candidates):
@@ -117,7 +132,10 @@ class Correction:
 
     def _encode(self, queries: Sequence[Query]) -> dict[Tokens, Encoded]:
         turns = [turn for query in queries for turn in query.turns]
-        return dict(zip(turns, self._backend.turn_encoder.encode_turns(turns), strict=True))
+        questions = [query.question for query in queries] if self._intent else []
+        encoded = self._backend.turn_encoder.encode_turns(turns)
+        encoded += self._backend.knowledge_encoder.encode_turns(questions)
+        return dict(zip(turns + questions, encoded, strict=True))
 
     def _score(
         self, queries: Sequence[Query], encoded: dict[Tokens, Encoded], size: int, slots: int

@@ -40,6 +40,7 @@ class Query(NamedTuple):
     """One dialogue's turns and candidates, with unbatched, unpadded features."""
 
     turns: list[Tokens]
+    question: Tokens  # the newest of them, for the knowledge's encoder
     candidates: np.ndarray  # int[K]: positions in the knowledge, ascending
     features: Features
     answerable: float  # as the search judges
@@ -108,7 +109,8 @@ def make_query(
     )
     sequences = [utterance.sequence for utterance in utterances]
     leader = found.reach.start + int(found.scores.argmax())
-    return Query(sequences, chosen, features, found.answerable, leader, found.confidence)
+    question = candidates.as_question(dialogue.turns[-1])
+    return Query(sequences, question, chosen, features, found.answerable, leader, found.confidence)
 
 
 def batch_features(queries: Sequence[Query], size: int, turns: int, candidates: int) -> Features:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ml_collections import ConfigDict
 
 from targ_jax.data import benchmarks
+from targ_jax.data.extra import read_extra
 from targ_jax.data.types import Example, Split, by_dialogue
 from targ_jax.errors import TargError
 from targ_jax.evaluation.questions import Question, read_questions
@@ -25,12 +26,21 @@ class RunData:
     validation: Split
     evaluation: dict[str, Split]
     questions: Sequence[Question] = ()  # a user's own, which are scored too
+    extra: Sequence[Example] = ()  # more to train on, of one turn each
+
+    def extra_replies(self) -> list[Example]:
+        return [example for example in self.extra if example.label and example.label.reply]
 
 
 def load_data(config: ConfigDict) -> RunData:
     """Reads everything at the start, so that a bad file is found before any training."""
-    if config.dataset == "custom":
-        return _load_own(config)
+    extra = read_extra(config.extra) if config.extra else ()
+    used = [e for e in extra if config.train.extra_replies or not (e.label and e.label.reply)]
+    load = _load_own if config.dataset == "custom" else _load_benchmark
+    return dataclasses.replace(load(config), extra=tuple(used))
+
+
+def _load_benchmark(config: ConfigDict) -> RunData:
     names = []
     for name in config.eval_splits:
         if benchmarks.has_split(config.dataset, config.data_dir, name):

@@ -11,8 +11,13 @@ from targ_jax.augmentation.variations import Augmenter
 from targ_jax.data.types import Example, Split, by_dialogue
 
 
-def training_epochs(config: ConfigDict, split: Split) -> Iterator[list[Example]]:
-    """The split's dialogues, varied if the config says so, among any made from the knowledge."""
+def training_epochs(
+    config: ConfigDict, split: Split, extra_replies: Sequence[Example]
+) -> Iterator[list[Example]]:
+    """The split's dialogues, varied if the config says so, among any made from the knowledge.
+
+    The extra replies are shared out among the epochs that train the generator.
+    """
     train, writing = config.train, random.Random(config.seed)
     if train.vary_dialogues or train.knowledge_examples:
         synthesiser = Synthesiser(split.knowledge, writing)
@@ -22,6 +27,8 @@ def training_epochs(config: ConfigDict, split: Split) -> Iterator[list[Example]]
         if train.vary_dialogues:
             dialogues = [list(augmenter.vary(dialogue)) for dialogue in dialogues]
         dialogues += [[synthesiser.example()] for _ in range(train.knowledge_examples)]
+        if (joint := number - train.selection_epochs) >= 0:
+            dialogues += [[example] for example in extra_replies[joint :: train.joint_epochs]]
         yield _shuffled(dialogues, np.random.default_rng([config.seed, number]))
 
 

@@ -18,6 +18,7 @@ from targ_jax.reading.knowledge import write_knowledge
 from targ_jax.selection.correction import Experience
 from targ_jax.training import run_folder
 from targ_jax.training.data import RunData
+from targ_jax.training.replies import vocabulary
 from targ_jax.training.validation import Validator
 
 logger = logging.getLogger(__name__)
@@ -54,6 +55,8 @@ def export(
             shutil.copytree(fixed, folder, dirs_exist_ok=True)
             model_folder.write_experience(Experience.of(data.train.knowledge), folder)
             write_knowledge(data.train.knowledge, folder / model_folder.KNOWLEDGE)
+            if validator.intent:
+                validator.intent.write(folder / model_folder.INTENT)
             store.save(model, manifest(reply), folder)
     run_folder.write_record(workdir, record | {"exported": reply})
 
@@ -75,23 +78,14 @@ def _manifest(
     search, selects = None, favoured if reply.selector == "best" else reply.selector == "head"
     if model.generator:
         writer = Tokenizer(fixed / model_folder.GENERATOR)
-        vocabulary = _vocabulary(
-            config, data, writer, reply.common_tokens, model.generator.config.vocab_size
-        )
-        search = Search(reply.beams, reply.max_tokens, reply.length_penalty, vocabulary=vocabulary)
+        size, examples = model.generator.config.vocab_size, (*data.train.examples, *data.extra)
+        tokens = vocabulary(writer, examples, reply.common_tokens, size)
+        if config.init_from and (known := model_folder.Manifest.read(config.init_from).search):
+            tokens.update(known.vocabulary or range(size))
+        beams = reply.beams or (1 if config.train.phrase_weight else 4)
+        words = tuple(sorted(tokens))
+        search = Search(beams, reply.max_tokens, reply.length_penalty, vocabulary=words)
     thresholds = reply.detection_threshold, reply.seeking_threshold
     return model_folder.Manifest(
         model.head.ensemble.settings, search, *thresholds, head_selects=selects
     )
-
-
-def _vocabulary(
-    config: ConfigDict, data: RunData, writer: Tokenizer, common: int, size: int
-) -> tuple[int, ...]:
-    """The commonest tokens, which BART lists first, and all that the model has learnt to write."""
-    tokens = set(range(min(common, size)))
-    for example in data.train.examples:
-        tokens.update(writer.reply(example.label.reply) if example.label else ())
-    if config.init_from and (search := model_folder.Manifest.read(config.init_from).search):
-        tokens.update(search.vocabulary or range(size))
-    return tuple(sorted(tokens))

@@ -102,7 +102,7 @@ class Trainer:
         """Gives the score by which the best checkpoint is chosen.
 
         Selection counts by accuracy, which goes on rising after its loss has turned. Generation
-        counts by the mean probability of a token, and as nothing before it has been trained.
+        counts by the mean probability of a phrase, and as nothing before it has been trained.
         """
         if not self.validation:
             return number
@@ -114,9 +114,7 @@ class Trainer:
         figures = self.updater.means(_total(tallies))
         figures |= self.validator.accuracies(self.updater.fetch(state))
         log.add({"step": number, "split": "validation", **figures})
-        generation = (
-            1 + math.exp(-figures["generation_loss"]) if "generation_loss" in figures else 0
-        )
+        generation = 2 - figures["phrase_loss"] if "phrase_loss" in figures else 0
         weight = self.config.train.selection_weight
         return weight * selection_score(figures) + (1 - weight) * generation
 

@@ -18,6 +18,7 @@ from targ_jax.training.packs import Pack, Replies
 Figures = dict[str, jax.Array]
 
 _GROUNDING_FADE = 0.6  # each turn's grounding counts this much of the next newer one's
+_PHRASE_TOKENS = 4
 
 
 def sums(
@@ -51,8 +52,9 @@ def sums(
         right = (found.seeks > 0) == targets.seeks
         figures["detection_accuracy"] = jnp.sum(targets.present & right)
     if pack.replies is not None:
-        prefix = model.head.prefix(found.states, targets.span)
-        figures |= _generation_sums(model, pack.replies, *prefix, keys[3])
+        prefix, mask = model.head.prefix(found.states, targets.span)
+        mask &= targets.has_span[:, None]
+        figures |= _generation_sums(model, pack.replies, prefix, mask, keys[3])
     return {name: value.astype(jnp.float32) for name, value in figures.items()}
 
 
@@ -60,7 +62,7 @@ def counts(packs: Pack) -> Figures:
     """What the sums of any number of stacked packs are to be divided by."""
     totals = {"examples": packs.targets.present.sum(), "spans": packs.targets.has_span.sum()}
     if packs.replies is not None:
-        totals["tokens"] = _predicted(packs.replies).sum()
+        totals["tokens"] = (packs.replies.labels >= 0).sum()
     return totals
 
 
@@ -69,6 +71,7 @@ def means(
     counts: Mapping[str, Any],
     selection_weight: float,
     grounding_weight: float,
+    phrase_weight: float,
 ) -> dict[str, Any]:
     """Divides, and adds the selection loss and the joint loss. Takes arrays or plain numbers."""
     divisors = {
@@ -76,6 +79,7 @@ def means(
         "grounding": "spans",
         "detection": "examples",
         "generation": "tokens",
+        "phrase": "tokens",
     }
     figures = {}
     for name, total in sums.items():
@@ -83,7 +87,8 @@ def means(
         figures[name] = total / (count + (count == 0))
     selection = figures["span_loss"] + grounding_weight * figures["grounding_loss"]
     selection += figures.get("detection_loss", 0.0)
-    generation = figures.get("generation_loss", 0.0)
+    generation = (1 - phrase_weight) * figures.get("generation_loss", 0.0)
+    generation += phrase_weight * figures.get("phrase_loss", 0.0)
     loss = selection_weight * selection + (1 - selection_weight) * generation
     return figures | {"selection_loss": selection, "loss": loss}
 
@@ -105,11 +110,19 @@ def _generation_sums(
 
     inputs = jnp.where(target.positions == 0, bart.decoder_start_id, jnp.roll(target.ids, 1, 1))
     hidden = bart.decode(inputs, target.positions, target.segments, memory, segments, keys[1])
-    logits = bart.logits(hidden)
-    losses = optax.softmax_cross_entropy_with_integer_labels(logits, target.ids)
-    return {"generation_loss": losses.sum(where=_predicted(replies))}
+    logits, predicted = bart.logits(hidden, replies.vocabulary), replies.labels >= 0
+    losses = optax.softmax_cross_entropy_with_integer_labels(logits, replies.labels.clip(min=0))
+    losses = jnp.where(predicted, losses, 0)
+    missed = _phrase_losses(losses, target.positions)
+    return {"generation_loss": losses.sum(), "phrase_loss": missed.sum(where=predicted)}
 
 
-def _predicted(replies: Replies) -> jax.Array:
-    """Every token of a reply but its first, which the search forces."""
-    return replies.target.positions > 0
+def _phrase_losses(losses: jax.Array, positions: jax.Array) -> jax.Array:
+    """The probability of missing any of the few tokens that end at each place.
+
+    Likelihood spreads probability over every wording, and then needs beams to find a likely whole.
+    This loss rewards putting it all on one, and credits a token with how sure its sequel is. So the
+    greedy choice becomes the one that beams would make.
+    """
+    behind = (jnp.roll(losses, back, 1) * (positions > back) for back in range(_PHRASE_TOKENS))
+    return 1 - jnp.exp(-sum(behind))

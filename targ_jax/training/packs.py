@@ -21,6 +21,7 @@ from targ_jax.retrieval.retriever import Retriever
 from targ_jax.selection.candidates import Candidates
 from targ_jax.selection.queries import Features, Query, batch_features, make_query
 from targ_jax.settings import ModelSettings
+from targ_jax.training.replies import grounding
 
 _EXAMPLES_REMEMBERED = 100_000  # about 40 kB each
 _EXAMPLES_MEASURED = 1024
@@ -42,6 +43,8 @@ class Replies(NamedTuple):
     source: Packed
     target: Packed
     members: Any  # int[rows, E]: the segments in each row
+    vocabulary: Any  # int[N]: the tokens that are scored, ascending
+    labels: Any  # int[rows, T]: places among those, or -1 where nothing is predicted
 
 
 class Pack(NamedTuple):
@@ -76,11 +79,13 @@ class Packer:
         retriever: Retriever,
         candidates: Candidates,
         writer: Tokenizer | None,
+        vocabulary: Iterable[int],
         settings: ModelSettings,
     ) -> None:
         self._retriever = retriever
         self.candidates = candidates
         self._writer = writer
+        self._vocabulary = np.array(sorted(vocabulary), np.int32)
         self._settings = settings
         self._query = functools.lru_cache(_EXAMPLES_REMEMBERED)(self._make_query)
         self._reply = functools.lru_cache(_EXAMPLES_REMEMBERED)(self._make_reply)
@@ -185,10 +190,15 @@ class Packer:
                 rows[fitting[0]].append(number)
                 room[fitting[0]] -= need
         members = [[number + 1 for number in row] for row in rows]
+        target = pack([pair[1] for pair in pairs], rows, (len(rows), shape.target_width))
+        # The search forces a reply's first token. Only validation has any outside the vocabulary.
+        predicted = (target.positions > 0) & np.isin(target.ids, self._vocabulary)
         return Replies(
             source=pack([pair[0] for pair in pairs], rows, (len(rows), shape.source_width)),
-            target=pack([pair[1] for pair in pairs], rows, (len(rows), shape.target_width)),
+            target=target,
             members=stack(members, (len(rows), shape.replies_per_row), np.int32),
+            vocabulary=self._vocabulary,
+            labels=np.where(predicted, self._vocabulary.searchsorted(target.ids), -1).astype("i4"),
         )
 
     def _turns(self, examples: Iterable[Example]) -> list[Tokens]:
@@ -215,9 +225,9 @@ class Packer:
 
     def _make_reply(self, example: Example) -> tuple[Tokens, Tokens] | None:
         label, turns = _label(example), self._settings.source_turns
-        if not (self._writer and label.span and label.reply):
+        if not (self._writer and (found := grounding(self.candidates.knowledge, label))):
             return None
-        source = self._writer.source(self.candidates.knowledge, label.span, example.dialogue, turns)
+        source = self._writer.source(*found, example.dialogue, turns)
         return (source, self._writer.reply(label.reply)) if source else None
 
 

@@ -23,7 +23,7 @@ from targ_jax.model_folder import is_remote
 # These change nothing that is learnt. Data is compared by its contents, wherever it now lies.
 _FREE_FIELDS = (
     *("name", "data_dir", "knowledge", "dialogues", "questions", "strict", "columns", "encoding"),
-    *("verifier", "eval_splits", "reply.", "runtime."),
+    *("extra", "verifier", "eval_splits", "reply.", "runtime."),
 )
 _RECORD = "config.json"
 _METRICS = "metrics.jsonl"
@@ -62,15 +62,14 @@ def agree(
         "config": _settings(config),
         "data": digests,
     }
-    record |= {"packs_per_step": packs, "finds_labels": True, "keeps": [], "exported": None}
+    record |= {"packs_per_step": packs, "finds_labels": True, "keeps": {}, "exported": None}
     if any(step.name.isdigit() for step in (workdir / "checkpoints").glob("*")):
         is_sample = config.data_dir == str(SAMPLE_DIR)
         has_passages = any(factoid.headings for factoid in data["train"].knowledge)
         stored = json.loads((workdir / _RECORD).read_text())
         before = migration.run_record(stored, is_sample or has_passages)
-        for field in before["keeps"]:
-            value = type(config[field])(flatten(before["config"])[field])
-            config.update_from_flattened_dict({field: value})
+        for field, value in before["keeps"].items():
+            config.update_from_flattened_dict({field: type(config[field])(value)})
         record["config"] = _settings(config)
         _refuse_changes(workdir, before, record)
         record |= {
@@ -148,6 +147,7 @@ def _refuse_changes(workdir: epath.Path, before: dict[str, Any], now: dict[str, 
     for name, digest in now["data"].items():
         if before["data"].get(name, digest) != digest:
             fields = "knowledge or config.dialogues" if new["dataset"] == "custom" else "data_dir"
+            fields = name if name == "extra" else fields
             raise TargError(
                 f"{workdir}: started with other {name} data in config.{fields}; {advice}"
             )
@@ -162,5 +162,5 @@ def _digest(split: Split) -> str:
         assert label
         spans = [span and tuple(span) for span in (label.span, *label.history)]
         content = (turns, example.dialogue.document, label.seeks_knowledge, label.reply, spans)
-        digest.update(ascii(content).encode())
+        digest.update((ascii(content) + label.passage).encode())
     return digest.hexdigest()

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import sys
 from pathlib import Path
 
 from ml_collections import ConfigDict
@@ -17,6 +18,10 @@ from targ_jax.model.layers import Compute
 from targ_jax.model.targ import TargModel
 from targ_jax.retrieval.retriever import Weights
 from targ_jax.training.data import RunData
+from targ_jax.training.replies import grounding
+
+# A reply mostly copies its passage, which takes few layers. But they must learn to work together.
+_FEW_LAYERS, _ENOUGH_REPLIES = (3, 2), 1000
 
 logger = logging.getLogger(__name__)
 
@@ -43,10 +48,16 @@ def starting_model(config: ConfigDict, data: RunData, fixed: Path) -> TargModel:
         settings = model_settings(config)
         model = store.create(settings, folder, compute, pretrained=pretrained, seed=config.seed)
         _save_tokenizers(model, folder, fixed)
-    has_replies = any(e.label and e.label.span and e.label.reply for e in data.train.examples)
-    if config.generator and config.train.joint_epochs and has_replies and not model.generator:
+    examples = (*data.train.examples, *data.extra)
+    replies = sum(bool(grounding(data.train.knowledge, example.label)) for example in examples)
+    if config.generator and config.train.joint_epochs and replies and not model.generator:
         folder = hub.resolve(config.generator, is_encoder=False)
         model = store.with_generator(model, folder, compute, config.seed)
+        assert model.generator
+        encoder, decoder = _FEW_LAYERS if replies >= _ENOUGH_REPLIES else (sys.maxsize,) * 2
+        model.generator.keep_layers(
+            config.generator_encoder_layers or encoder, config.generator_decoder_layers or decoder
+        )
         if published := ", ".join(f"{k}={v}" for k, v in published_settings(folder).items()):
             logger.info("config.reply replaces the generator's own settings: %s", published)
         _save_tokenizer(folder, fixed / model_folder.GENERATOR)

@@ -91,7 +91,9 @@ class Updater:
         return self.rebuild(self._devices.fetch(state.parameters()))
 
     def means(self, tally: Tally) -> dict[str, Any]:
-        return objective.means(*tally, self._train.selection_weight, self._train.grounding_weight)
+        train = self._train
+        weights = train.selection_weight, train.grounding_weight, train.phrase_weight
+        return objective.means(*tally, *weights)
 
     def gradients(
         self, state: State, batch: Pack, encodings: jax.Array | None

@@ -15,6 +15,7 @@ from targ_jax.model.targ import TargModel
 from targ_jax.retrieval.retriever import Retriever
 from targ_jax.selection.candidates import Candidates
 from targ_jax.selection.correction import Correction
+from targ_jax.selection.intent import Intent
 from targ_jax.selection.selector import Selector
 
 _HARDEST = 0.05
@@ -27,6 +28,7 @@ class Validator:
     candidates: Candidates
     devices: Devices
     reply: ConfigDict
+    intent: Intent | None
 
     def accuracies(self, model: TargModel | None, as_users_ask: bool = False) -> dict[str, float]:
         """Of a model whose parameters are on the host, or of the search alone."""
@@ -35,7 +37,9 @@ class Validator:
             backend = JaxBackend(model.without_generator(), self.devices)
             settings, trusted = model.head.ensemble.settings, np.ones(len(knowledge), bool)
             near_miss = self.near_miss() if as_users_ask else 0
-            correction = Correction(backend, self.candidates, settings, trusted, near_miss)
+            correction = Correction(
+                backend, self.candidates, settings, trusted, near_miss, self.intent
+            )
         choices = Selector(self.retriever, correction).choose(
             [example.dialogue for example in self.examples],
             self.reply.detection_threshold,

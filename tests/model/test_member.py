@@ -33,7 +33,7 @@ def random_query(seed, turns, follows, topics=None):
         np.zeros((count, queries.PRIORS)),
     )
     vectors = rng.normal(size=(turns, D)) / 3, rng.normal(size=(count, 3, D)) / 3
-    return queries.Query([], np.arange(count), features, 1.0, 0, 0.0), *vectors
+    return queries.Query([], (), np.arange(count), features, 1.0, 0, 0.0), *vectors
 
 
 def run(member, cases, size, count):

@@ -15,9 +15,10 @@ def first_pack(trainer, examples):
 
 def test_lambda_weighs_selection_against_generation():
     sums = {"span_loss": 6, "grounding_loss": 4, "detection_loss": 8, "generation_loss": 50}
-    figures = objective.means(sums, {"spans": 2, "examples": 4, "tokens": 10}, 0.25, 0.5)
+    counts = {"spans": 2, "examples": 4, "tokens": 10}
+    figures = objective.means(sums | {"phrase_loss": 10}, counts, 0.25, 0.5, 0.75)
     assert figures["selection_loss"] == 3 + 0.5 * 2 + 2
-    assert figures["loss"] == 0.25 * 6 + 0.75 * 5
+    assert figures["loss"] == 0.25 * 6 + 0.75 * (0.25 * 5 + 0.75 * 1)
 
 
 @pytest.mark.parametrize("shared_encoder", [False, True])
