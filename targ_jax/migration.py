@@ -19,10 +19,10 @@ _SIBLING = "ensemble.members.merge.bias"  # a head has a prior if it has this
 _FORMAT_1_PRIOR = (0.0, 6.0)  # on the search, and on an entity that the newest turn names
 # Settings whose defaults have changed. A run goes on with those that it was started with.
 _OF_CUSTOM = [
-    *("model.members", "train.frozen", "train.selection_epochs", "train.knowledge_examples"),
+    *("model.members", "train.frozen", "train.knowledge_examples"),
     "train.encoder_learning_rate",
 ]
-_OF_ANY = ["train.joint_epochs", "train.generator_learning_rate"]
+_OF_ANY = ["train.selection_epochs", "train.joint_epochs", "train.generator_learning_rate"]
 _UNRECORDED = FULL_GENERATOR | {"train.intent_weight": 0.0}  # how it trained, with no setting
 
 

@@ -37,13 +37,26 @@ def checkout(faq_run, tiny_defaults, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "page", ["README.md", "docs/usage.md", "docs/replies.md", "docs/pytorch.md"]
 )
-def test_the_python_examples_answer(page, checkout, capsys):
+def test_the_python_examples_answer(page, checkout, capsys, caplog):
     if "pytorch" in page:
         pytest.importorskip("torch")
         assert main(*commands(ROOT / page)) == 0
         capsys.readouterr()
-    exec("\n".join(blocks(ROOT / page, "python")), {})
+    exec("\n".join(blocks(ROOT / page, "python")), names := {})
     assert capsys.readouterr().out.strip()
+    if "pytorch" in page:
+        assert_converted_as_it_is(names["generator"], names["tokenizer"], names["translator"])
+        assert "writer failed" not in capsys.readouterr().err + caplog.text
+
+
+def assert_converted_as_it_is(generator, tokenizer, translator):
+    inputs = tokenizer("Dogs may stay.", text_target="Yes.", return_tensors="pt")
+    source, target = (
+        tokenizer.convert_ids_to_tokens(inputs[n][0]) for n in ("input_ids", "labels")
+    )
+    (scored,) = translator.score_batch([source], [target[:-1]])
+    expected = generator(**inputs).logits[0].log_softmax(-1).gather(1, inputs["labels"].T)
+    assert scored.log_probs == pytest.approx(expected.ravel().tolist(), abs=0.05)
 
 
 def test_the_readme_chats_with_no_model(checkout, monkeypatch, capsys):

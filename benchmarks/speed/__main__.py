@@ -2,6 +2,7 @@
 
 Give a trained --model with its --config and any --config.FIELD=VALUE. Without them it needs no
 network and no data: it runs random weights of the real shapes on the bundled sample.
+Those repeat themselves, which flatters the drafting of single replies.
 """
 
 import argparse
@@ -29,10 +30,9 @@ def in_own_process(job: Job, contender: Contender, result: Any) -> Any:
     command = [sys.executable, "-m", "benchmarks.speed.contenders", str(folder / "job.json")]
     command += [contender.function, msgspec.json.encode(contender.arguments).decode()]
     # No compiled program is kept from one contender for the next, so warm-ups are whole.
-    caches = {
-        "TARG_CACHE": f"{folder}/cache",
-        "JAX_COMPILATION_CACHE_DIR": tempfile.mkdtemp(dir=folder),
-    }
+    caches = {"JAX_COMPILATION_CACHE_DIR": tempfile.mkdtemp(dir=folder)}
+    if job.random_weights or contender.function == "ours.loading":
+        caches["TARG_CACHE"] = f"{folder}/cache"
     caches["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
     finished = subprocess.run(
         [*command, str(folder / "result.json")],
@@ -65,15 +65,17 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--config", default="configs/quickstart.py")
     parser.add_argument("--model", metavar="DIR")
     parser.add_argument("--works", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--passages", type=int, default=10_000, help="in the work of loading")
     arguments, overrides = parser.parse_known_args(argv)
 
     with tempfile.TemporaryDirectory() as folder:
         model = arguments.model or f"{folder}/model"
-        job = Job(arguments.config, overrides, model, folder, not arguments.model)
+        job = Job(
+            arguments.config, overrides, model, folder, not arguments.model, arguments.passages
+        )
         job, facts = in_own_process(job, Contender("setup", "prepare.prepare"), tuple[Job, Facts])
-        # A random model repeats itself, which would flatter the drafting of greedy replies.
-        works = [work for work in arguments.works if arguments.model or work != "greedy_reply"]
-        print(markdown(_HEADER, [row for work in works for row in rows(job, facts, work)]))
+        table = [row for work in arguments.works for row in rows(job, facts, work)]
+        print(markdown(_HEADER, table))
     print(
         f"\n{facts.device}: matrix products peak at {facts.peak / 1e9:,.0f} GFLOP/s. "
         f"{facts.factoids:,} factoids. {facts.padding:.1%} of our training tokens are padding."

@@ -24,36 +24,42 @@ class Contender(NamedTuple):
         )
 
 
-_NARROWED = "CTranslate2 int8, given our vocabulary"
-
-
 def _generators(work: str) -> list[Contender]:
+    def peer(name: str, library: str, full: bool, needs: str = "torch") -> Contender:
+        arguments = library, full, work
+        return Contender(name, "peers.generation", arguments, needs, library == "compiled")
+
     return [
         Contender("targ-jax, given the passage", "ours.generation", (work,), "jax"),
-        Contender("CTranslate2 int8", "peers.generation", ("ctranslate2", work), "ctranslate2"),
-        Contender(_NARROWED, "peers.generation", ("narrowed", work), "ctranslate2"),
-        Contender("transformers", "peers.generation", ("transformers", work)),
-        Contender("torch.compile", "peers.generation", ("compiled", work), gpu_only=True),
+        peer("CTranslate2 int8, full BART", "ctranslate2", True, "ctranslate2"),
+        peer("CTranslate2 int8, our generator", "ctranslate2", False, "ctranslate2"),
+        peer("transformers, full BART", "transformers", True),
+        peer("torch.compile, full BART", "compiled", True),
     ]
 
 
-def _encoder(name: str, ours: bool) -> Contender:
-    name = f"sentence-transformers, {name}"
-    return Contender(name, "peers.sentence_encoding", (ours,), "sentence_transformers")
+def _embedding(name: str, function: str, *arguments: Any) -> Contender:
+    return Contender(name, f"peers.{function}", arguments, "sentence_transformers")
 
 
+_HYBRID = _embedding("sentence-transformers and bm25s", "hybrid_search")
 # Each work is also the name of a function in `ours`.
 PEERS = {
     "training": [
-        Contender("PyTorch", "torch_training.eager"),
-        Contender("torch.compile", "torch_training.compiled", gpu_only=True),
+        Contender("PyTorch, full BART", "torch_training.train", (True, False)),
+        Contender("PyTorch, our layers", "torch_training.train", (False, False)),
+        Contender("torch.compile, full BART", "torch_training.train", (True, True), gpu_only=True),
     ],
     "reply": _generators("reply"),
-    "greedy_reply": _generators("greedy_reply"),
     "bulk": _generators("bulk"),
-    "selection": [Contender("cross-encoder", "peers.reranking", (), "sentence_transformers")],
-    "encoding": [_encoder("texts as written", False), _encoder("our fewer texts", True)],
-    "start": [],
+    "selection": [_embedding("cross-encoder", "reranking")],
+    "question": [_HYBRID],
+    "later_turn": [_HYBRID],
+    "loading": [
+        _embedding("sentence-transformers, same texts", "sentence_encoding", True),
+        _embedding("sentence-transformers, no titles", "sentence_encoding", False),
+    ],
+    "start": [Contender("targ-jax, with the model", "ours.start", (True,), "jax")],
 }
 
 

@@ -35,12 +35,20 @@ class Job(msgspec.Struct):
     model: str
     folder: str
     random_weights: bool
+    passages: int  # in the work of loading
     cases: list[Case] = []
-    encoded_texts: list[str] = []  # the knowledge's distinct texts once names are hidden
+    titles: list[str] = []  # of the passages, as the search reads them
+    texts: list[str] = []  # each passage under its title
+    reply_tokens: int = 0  # the mean of the references
+    full_layers: tuple[int, int] = (0, 0)  # of the pretrained generator's encoder and decoder
 
     @property
     def knowledge(self) -> Path:
         return Path(self.folder) / "knowledge.jsonl"
+
+    @property
+    def search_encoder(self) -> str:
+        return f"{self.model}/search_encoder"
 
     def batch_file(self, step: int) -> Path:
         return Path(self.folder) / f"batch{step}.safetensors"

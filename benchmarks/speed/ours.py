@@ -24,13 +24,9 @@ from targ_jax import Targ, devices
 from targ_jax.cache import cache_dir
 from targ_jax.cli.config_file import load_config
 from targ_jax.data.types import Dialogue
-from targ_jax.encoding.tokens import Tokenizer
 from targ_jax.generation import writing
 from targ_jax.model.targ import TargModel
 from targ_jax.reading.knowledge import read_knowledge
-from targ_jax.retrieval.index import Index
-from targ_jax.selection.candidates import Candidates
-from targ_jax.selection.correction import encode_candidates
 from targ_jax.training import run
 from targ_jax.training.data import load_data
 from targ_jax.training.loop import Trainer
@@ -56,12 +52,19 @@ def reply(job: Job) -> Timing:
     return _one_by_one(Targ.load(job.model, job.knowledge), job)
 
 
-def greedy_reply(job: Job) -> Timing:
-    return _one_by_one(Targ.load(job.model, job.knowledge, beams=1), job)
-
-
 def selection(job: Job) -> Timing:
     return _one_by_one(Targ.load(job.model, job.knowledge, generate=False), job)
+
+
+def question(job: Job) -> Timing:
+    """With no model, and no history."""
+    bot = Targ.load(knowledge=job.knowledge, encoder=job.search_encoder)
+    questions = [case.dialogue.turns[-1].text for case in single_cases(job)]
+    return measure(bot.respond, questions, bot.warm_up)
+
+
+def later_turn(job: Job) -> Timing:
+    return _one_by_one(Targ.load(knowledge=job.knowledge, encoder=job.search_encoder), job)
 
 
 def bulk(job: Job) -> Timing:
@@ -74,7 +77,7 @@ def generation(job: Job, work: str) -> Timing:
     """One of the works that reply, without its selection, as the peers do it."""
     if work == "bulk":
         devices.keep_freed_memory()
-    bot = Targ.load(job.model, job.knowledge, beams=1 if work == "greedy_reply" else None)
+    bot = Targ.load(job.model, job.knowledge)
     cases = job.cases if work == "bulk" else single_cases(job)
     dialogues = [case.dialogue for case in cases]
     choices = dict(zip(dialogues, bot.selector.choose(dialogues, 0), strict=True))
@@ -92,28 +95,20 @@ def generation(job: Job, work: str) -> Timing:
     return measure(lambda case: write([case]), cases, bot.warm_up)
 
 
-def encoding(job: Job) -> Timing:
-    """From factoids to all that answers from them: the search's index, and the head's encodings."""
-    knowledge = read_knowledge(job.knowledge)
-    bot = Targ.load(job.model, knowledge[:1], generate=False)
-    backend, settings, retriever = bot.backend, bot.parts.manifest.model, bot.selector.retriever
-    reader = Tokenizer(Path(job.model) / "turn_encoder")
-
-    def encode(count: int) -> None:
-        assert backend and settings
-        Index(knowledge[:count], retriever.embedder, None)
-        candidates = Candidates(knowledge[:count], reader, backend.word_embeddings)
-        encode_candidates(backend, candidates, settings)
-
-    for stored in cache_dir().glob("encodings/*"):  # the benchmark has a cache of its own
+def loading(job: Job) -> Timing:
+    """From new passages to the search's whole index of them."""
+    knowledge = read_knowledge(job.knowledge)[: job.passages]
+    bot = Targ.load(knowledge=knowledge[:1], encoder=job.search_encoder)
+    for stored in cache_dir().glob("encodings/*"):  # this work has a cache of its own
         stored.unlink()
-    return measure(encode, [len(knowledge)], lambda: encode(64))
+    return measure(bot.update, [knowledge], lambda: bot.update(knowledge[:64]))
 
 
-def start(job: Job) -> Timing:
+def start(job: Job, with_model: bool = False) -> Timing:
     """A whole `chat` process that answers one question. The first one fills the caches."""
-    command = [sys.executable, "-m", "targ_jax.main", "chat", f"--model={job.model}"]
-    command.append(f"--knowledge={job.knowledge}")
+    command = [sys.executable, "-m", "targ_jax.main", "chat", f"--knowledge={job.knowledge}"]
+    if with_model or job.random_weights:
+        command.append(f"--model={job.model}" if with_model else f"--encoder={job.search_encoder}")
 
     def chat(question: str) -> None:
         subprocess.run(command, input=question, text=True, check=True, capture_output=True)
@@ -126,7 +121,8 @@ def start(job: Job) -> Timing:
 
 def joint_config(job: Job) -> ConfigDict:
     """The job's config, going on from its model with the joint objective."""
-    fields = [f"init_from={job.model}", "train.selection_epochs=0", "eval_splits="]
+    fields = [f"init_from={job.model}", "train.selection_epochs=0", "eval_splits=", "extra="]
+    fields += ["train.intent_weight=0", "train.check_replies=False"]  # which come before any step
     return load_config(job.config, [*job.overrides, *(f"--config.{field}" for field in fields)])
 
 

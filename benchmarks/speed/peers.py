@@ -3,7 +3,6 @@
 The generators are given the chosen passage, so unlike ours their time leaves out selection.
 """
 
-import dataclasses
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,6 @@ from benchmarks.speed.job import Case, Job, Timing, measure, measure_bulk, singl
 from targ_jax.encoding.packing import groups
 from targ_jax.generation.settings import Search, generation_config
 from targ_jax.model_folder import Manifest
-from targ_jax.reading.knowledge import read_knowledge
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -26,17 +24,26 @@ _DTYPE = torch.bfloat16 if NATIVE_BFLOAT16 else torch.float32
 Generate = Callable[[Sequence[Case]], Any]
 
 
-def generation(job: Job, library: str, work: str) -> Timing:
-    """Times "ctranslate2", "narrowed", "transformers" or "compiled" on a work that replies."""
-    search = Manifest.read(Path(job.model)).search
+def generation(job: Job, library: str, full: bool, work: str) -> Timing:
+    """Times "ctranslate2", "transformers" or "compiled" on a work that replies.
+
+    A `full` BART has four beams and the whole vocabulary. Its weights are random, which changes
+    nothing but when it stops, so it is made to write as many tokens as the mean reference has.
+    """
+    folder, search = Path(job.model) / "generator", Manifest.read(Path(job.model)).search
     assert search
-    if work == "greedy_reply":
-        search = dataclasses.replace(search, beams=1)
-    folder = Path(job.model) / "generator"
+    if full:
+        search = Search(4, job.reply_tokens, min_tokens=job.reply_tokens - 1)
+        tokenizer, folder = (
+            transformers.AutoTokenizer.from_pretrained(folder),
+            Path(job.folder, "full"),
+        )
+        if not folder.exists():
+            full_bart(job).save_pretrained(folder)
+            tokenizer.save_pretrained(folder)
     if library == "ctranslate2":
-        search = dataclasses.replace(search, vocabulary=())
-    if library in ("ctranslate2", "narrowed"):
-        generate = _ctranslate2(folder, search, Path(job.folder) / library, work == "bulk")
+        converted = Path(job.folder) / f"{library}_{folder.name}"
+        generate = _ctranslate2(folder, search, converted, work == "bulk")
     else:
         generate = _transformers(folder, search, library == "compiled")
     if work == "bulk":
@@ -44,6 +51,13 @@ def generation(job: Job, library: str, work: str) -> Timing:
     return measure(
         lambda case: generate([case]), single_cases(job), lambda: generate(job.cases[:1])
     )
+
+
+def full_bart(job: Job) -> Any:
+    """With as many layers as the one that the model's generator was cut from."""
+    config = transformers.BartConfig.from_pretrained(f"{job.model}/generator")
+    config.encoder_layers, config.decoder_layers = job.full_layers
+    return transformers.BartForConditionalGeneration(config)
 
 
 def reranking(job: Job) -> Timing:
@@ -59,21 +73,38 @@ def reranking(job: Job) -> Timing:
     return measure(rank, single_cases(job), lambda: rank(job.cases[0]))
 
 
-def sentence_encoding(job: Job, ours: bool) -> Timing:
-    """On the distinct questions, answers and topics: as written, or as we have reduced them."""
-    from sentence_transformers import SentenceTransformer
+def hybrid_search(job: Job) -> Timing:
+    """It reads only the newest turn. The passages' vectors are random, which takes as long."""
+    import bm25s
 
-    folder = f"{job.model}/knowledge_encoder"
-    model = SentenceTransformer(folder, device=DEVICE, model_kwargs={"dtype": _DTYPE})
-    written = {
-        text for f in read_knowledge(job.knowledge) for text in (f.text, f.question, f.topic)
-    }
-    texts = job.encoded_texts if ours else sorted(written)
+    model, words = _sentence_transformer(job), bm25s.BM25()
+    words.index(bm25s.tokenize(job.texts, show_progress=False), show_progress=False)
+    vectors = torch.randn(len(job.texts), len(model.encode("")), device=DEVICE).to(_DTYPE)
+
+    def search(case: Case) -> None:
+        turn = case.dialogue.turns[-1].text
+        cosines = vectors @ model.encode(turn, convert_to_tensor=True, normalize_embeddings=True)
+        (said,) = bm25s.tokenize(turn, return_ids=False, show_progress=False)
+        (cosines.float().cpu() + torch.as_tensor(words.get_scores(said or ["a"]))).topk(5)
+
+    return measure(search, single_cases(job), lambda: search(job.cases[0]))
+
+
+def sentence_encoding(job: Job, with_titles: bool) -> Timing:
+    """The search encodes each passage, and also each title alone."""
+    model, titles = _sentence_transformer(job), job.titles[: job.passages * with_titles]
+    texts = list(dict.fromkeys(job.texts[: job.passages] + titles))
 
     def encode(texts: list[str]) -> None:
         model.encode(texts, batch_size=4 * _BULK_BATCH, normalize_embeddings=True)
 
     return measure(encode, [texts], lambda: encode(texts[:64]))
+
+
+def _sentence_transformer(job: Job) -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    return SentenceTransformer(job.search_encoder, device=DEVICE, model_kwargs={"dtype": _DTYPE})
 
 
 def _ctranslate2(folder: Path, search: Search, converted: Path, bulk: bool) -> Generate:

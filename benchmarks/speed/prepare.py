@@ -13,15 +13,14 @@ from benchmarks.speed import ours, stand_in
 from benchmarks.speed.job import BULK_ROUNDS, BULK_TURNS, Case, Facts, Job
 from targ_jax import Targ
 from targ_jax.cli.config_file import load_config
-from targ_jax.encoding.architecture import Shape
+from targ_jax.encoding.architecture import BartConfig, Shape, read_config
+from targ_jax.encoding.hub import resolve
 from targ_jax.encoding.packing import Packed, stack
-from targ_jax.encoding.tokens import Tokenizer
 from targ_jax.generation.settings import Search
 from targ_jax.model.layers import product
 from targ_jax.model.targ import TargModel
 from targ_jax.reading.knowledge import read_knowledge, write_knowledge
 from targ_jax.retrieval.retriever import best_of
-from targ_jax.selection.candidates import Candidates
 from targ_jax.training.data import load_data
 from targ_jax.training.packs import Pack
 
@@ -41,12 +40,22 @@ def prepare(job: Job) -> tuple[Job, Facts]:
     bot = Targ.load(job.model, read_knowledge(job.knowledge))
     generator = bot.parts.generator
     assert bot.backend and generator, "the model must have a generator"
-    reader = Tokenizer(Path(job.model) / "turn_encoder")
-    candidates = Candidates(knowledge, reader, bot.backend.word_embeddings)
-    job.encoded_texts = [reader.decode(words) for words in candidates.words]
+    job.titles = bot.selector.retriever.index.titles
+    job.texts = [
+        f"{title}\n{f.text.strip()}" for title, f in zip(job.titles, knowledge, strict=True)
+    ]
+    full = (
+        stand_in.BART_BASE
+        if job.random_weights
+        else read_config(resolve(config.generator, is_encoder=False))
+    )
+    assert isinstance(full, BartConfig)
+    job.full_layers = full.encoder_layers, full.decoder_layers
     examples = data.validation.examples + data.train.examples
     seeking = [e.dialogue for e in examples if e.label and e.label.span]
     dialogues = seeking[: BULK_TURNS * (1 + BULK_ROUNDS)]
+    references = [e.label.reply for e in examples if e.label and e.label.span and e.label.reply]
+    job.reply_tokens = round(statistics.fmean(map(len, map(generator.tokenizer.reply, references))))
     choices = bot.selector.choose(dialogues, bot.detection_threshold)
     for dialogue, (reply, _) in zip(dialogues, choices, strict=True):
         if source := generator.source(bot.knowledge, dialogue, reply):
@@ -75,9 +84,7 @@ def prepare(job: Job) -> tuple[Job, Facts]:
         operations={
             "training": statistics.fmean(costs.example(pack, frozen) for pack in packs),
             "reply": costs.reply(source_tokens, steps * search.beams, search),
-            "greedy_reply": costs.reply(source_tokens, steps, search),
             "bulk": costs.reply(source_tokens, steps * search.beams, search),
-            "encoding": costs.text * sum(map(len, candidates.sequences)),
         },
     )
 
@@ -118,7 +125,12 @@ class _Costs:
         total = turns * self.text * (1 if "turn_encoder." in frozen else 3)
         total += source * self.source * (1 if "generator.encoder." in frozen else 3)
         total += 3 * (source * self.memory + target * self.target)
-        total += target * self.word * self.words * (2 if "generator.encoder." in frozen else 3)
+        total += (
+            target
+            * self.word
+            * len(pack.replies.vocabulary)
+            * (2 if "generator.encoder." in frozen else 3)
+        )
         return float(total / pack.targets.present.sum())
 
 

@@ -28,6 +28,7 @@ from targ_jax.model.targ import Head, TargModel
 from targ_jax.model.transformer import Encoder
 from targ_jax.reading.knowledge import write_knowledge
 from targ_jax.training.data import RunData
+from targ_jax.training.starting import FEW_LAYERS
 
 FACTOIDS = 12_039
 MINI_LM = BertConfig(hidden_size=384, num_hidden_layers=6, intermediate_size=1536)
@@ -56,8 +57,10 @@ def write(config: ConfigDict, data: RunData, folder: Path) -> Knowledge:
     settings, rngs = model_settings(config), nnx.Rngs(0)
     encoder = Encoder(MINI_LM, Compute(), rngs=rngs)
     head = Head(settings, encoder.width, BART_BASE.d_model, rngs)
-    model = TargModel(head, encoder, encoder, FlaxBart(BART_BASE, Compute(), rngs=rngs))
-    search = Search(config.reply.beams, _REPLY_TOKENS, 1.0, _REPLY_TOKENS - 1, _VOCABULARY)
+    bart = FlaxBart(BART_BASE, Compute(), rngs=rngs)
+    bart.keep_layers(*FEW_LAYERS)
+    model = TargModel(head, encoder, encoder, bart)
+    search = Search(config.reply.beams or 1, _REPLY_TOKENS, 1.0, _REPLY_TOKENS - 1, _VOCABULARY)
     folder.mkdir()
     store.save(model, model_folder.Manifest(settings, search, detection_threshold=0), folder)
     searcher = ModernBert(GRANITE, Compute(), rngs=rngs)

@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, nll_loss
 
 from benchmarks.speed.job import TRAINING_STEPS, Job, Timing, measure
-from benchmarks.speed.peers import DEVICE, NATIVE_BFLOAT16
+from benchmarks.speed.peers import DEVICE, NATIVE_BFLOAT16, full_bart
 from targ_jax.cli.config_file import load_config
 from targ_jax.model_folder import Manifest
 from targ_jax.pytorch import TargModel
@@ -24,9 +24,12 @@ from targ_jax.selection.queries import Features
 Batch = dict[str, Tensor]
 
 
-def eager(job: Job, compile_parts: bool = False) -> Timing:
+def train(job: Job, full: bool, compile_parts: bool) -> Timing:
     folder = Path(job.model)
-    model = TargModel(folder, Manifest.read(folder)).to(DEVICE).train()
+    model = TargModel(folder, Manifest.read(folder))
+    if full:
+        model.parts["generator"] = full_bart(job)
+    model.to(DEVICE).train()
     frozen = load_config(job.config, job.overrides).train.frozen
     parts, bart = model.parts, model.parts.generator
     parts.knowledge_encoder.requires_grad_(False)
@@ -58,10 +61,6 @@ def eager(job: Job, compile_parts: bool = False) -> Timing:
     files = [file for n in range(1 + TRAINING_STEPS) if (file := job.batch_file(n)).exists()]
     first, *batches = (load_file(file, DEVICE) for file in files)
     return measure(step, batches, lambda: step(first), size=lambda batch: len(batch["span"]))
-
-
-def compiled(job: Job) -> Timing:
-    return eager(job, compile_parts=True)
 
 
 def _loss(model: Any, batch: Batch) -> Tensor:

@@ -21,7 +21,7 @@ from targ_jax.training.data import RunData
 from targ_jax.training.replies import grounding
 
 # A reply mostly copies its passage, which takes few layers. But they must learn to work together.
-_FEW_LAYERS, _ENOUGH_REPLIES = (3, 2), 1000
+FEW_LAYERS, _ENOUGH_REPLIES = (3, 2), 1000
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def starting_model(config: ConfigDict, data: RunData, fixed: Path) -> TargModel:
         folder = hub.resolve(config.generator, is_encoder=False)
         model = store.with_generator(model, folder, compute, config.seed)
         assert model.generator
-        encoder, decoder = _FEW_LAYERS if replies >= _ENOUGH_REPLIES else (sys.maxsize,) * 2
+        encoder, decoder = FEW_LAYERS if replies >= _ENOUGH_REPLIES else (sys.maxsize,) * 2
         model.generator.keep_layers(
             config.generator_encoder_layers or encoder, config.generator_decoder_layers or decoder
         )

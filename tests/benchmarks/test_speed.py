@@ -21,6 +21,6 @@ def test_ours_and_pytorch_are_timed_on_the_same_model(document_run, capsys):
     flags = [f"--model={document_run.model}", "--config=configs/doc2dial.py"]
     main([*flags, *document_run.overrides, "--works", "training", "selection"])
     rows = [line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines()]
-    ours, peer = (row for row in rows if row[0] == "training")
-    assert (ours[1], peer[1]) == ("targ-jax", "PyTorch")
+    ours, _, peer = (row for row in rows if row[0] == "training")
+    assert (ours[1], peer[1]) == ("targ-jax", "PyTorch, our layers")
     assert float(peer[3].removesuffix("x")) == pytest.approx(float(peer[2]) / float(ours[2]), 0.2)

@@ -68,6 +68,17 @@ def test_states_logits_loss_and_gradients_equal_pytorch(tmp_path):
     assert_same_gradients(bart, gradients, reference, save_bart, tmp_path / "gradients")
 
 
+def test_a_shallower_one_keeps_the_outer_decoder_layers_and_is_still_stock(tmp_path):
+    whole = load_bart(write_tiny_bart(tmp_path / "whole", layers=3), Compute())
+    (bart := nnx.clone(whole)).keep_layers(encoder=1, decoder=2)
+    for side, kept in (("encoder", [0]), ("decoder", [0, 2])):
+        for layer, number in zip(getattr(bart, side).layers, kept, strict=True):
+            assert_close(layer.fc1.bias[...], getattr(whole, side).layers[number].fc1.bias[...])
+    save_bart(bart, tmp_path)
+    theirs = pytorch_forward(tmp_path)[1].logits.detach().numpy()
+    assert_close(run(forward, bart, SOURCE, TARGET)[-1][REAL], theirs[REAL])
+
+
 def test_packed_equals_padded(folder):
     bart = load_bart(folder, Compute())
     together = run(forward, bart, packed(*SOURCE), packed(*TARGET))[-1]

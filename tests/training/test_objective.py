@@ -50,3 +50,27 @@ def test_a_pack_scores_as_its_examples_do_alone(document_run):
     first, second = (sums(first_pack(trainer, [example])) for example in examples)
     for name, total in together.items():
         np.testing.assert_allclose(total, first[name] + second[name], rtol=1e-5, err_msg=name)
+
+
+def test_the_phrase_loss_counts_the_last_four_tokens_of_the_same_reply():
+    positions = np.array([[0, 1, 2, 3, 4, 5, 0, 1]])
+    losses = np.where(positions > 0, np.log(2), 0)
+    hits = 1 - objective._phrase_losses(losses, positions)
+    np.testing.assert_allclose(1 / hits, [[1, 2, 4, 8, 16, 16, 1, 2]], rtol=1e-5)
+
+
+def test_an_extra_reply_teaches_the_generator_and_not_the_head(document_run, tmp_path):
+    line = '{"turn": "how much ?", "grounding": "the fee is five .", "reply": "five"}\n'
+    (tmp_path / "replies.jsonl").write_text(line)
+    trainer, model = make_trainer(document_run.but({"extra": tmp_path}).config)
+    examples = [example for step in trainer.steps for example in step.packs[0]]
+    extra = [example for example in examples if example.label.passage]
+    assert len(extra) == 1
+    pack, (parameters, rebuild) = first_pack(trainer, extra), split(model)
+
+    def loss(parameters):
+        sums = objective.sums(rebuild(parameters), pack, trainer.encodings, None)
+        return sums["span_loss"] + sums["generation_loss"]
+
+    moved = [name for name, x in jax.jit(jax.grad(loss))(parameters).items() if np.any(x)]
+    assert {name.partition(".")[0] for name in moved} == {"generator"}
