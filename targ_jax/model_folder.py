@@ -179,8 +179,10 @@ def intent(folder: Path) -> Intent | None:
     return Intent.read(folder / INTENT) if (folder / INTENT).exists() else None
 
 
-def head_tensors(folder: Path) -> dict[str, np.ndarray]:
-    return migration.tensors(read_tensors(folder / HEAD))
+def head_tensors(folder: Path, manifest: Manifest) -> dict[str, np.ndarray]:
+    """Without the bridge, if the generator is not to be loaded."""
+    tensors = migration.tensors(read_tensors(folder / HEAD)).items()
+    return {name: x for name, x in tensors if manifest.search or not name.startswith("bridge.")}
 
 
 def copy_unconverted(source: Path, target: Path) -> None:

@@ -61,6 +61,7 @@ class Parts:
             if manifest.search:
                 words = Tokenizer(folder / model_folder.GENERATOR)
                 self.generator = Generator(backend, words, manifest.model, manifest.search)
+        self.is_whole = bool(self.generator or not (folder and Manifest.read(folder).search))
         self.verifier: Verifier | None = None
         if (self.generator or options.writer) and (checker := _verifier(folder, options)):
             self.verifier = Verifier(Entailment(checker, framework.open_encoder(checker)))

@@ -47,7 +47,8 @@ def tiny_defaults(tiny, monkeypatch):
 
 @pytest.fixture(scope="session")
 def faq_run(tiny):
-    return TinyRun.faq(tiny, tiny / "faq_run").train()
+    fields = {"train.intent_weight": 0.5, "train.one_closing": True}
+    return TinyRun.faq(tiny, tiny / "faq_run").but(fields).train()
 
 
 @pytest.fixture(scope="session")

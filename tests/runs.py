@@ -26,7 +26,6 @@ class TinyRun:
     def faq(cls, tiny, workdir):
         """On the bundled sample."""
         fields = {"model.candidates": 16, "train.joint_epochs": 1, "train.knowledge_examples": 8}
-        fields |= {"train.intent_weight": 0.5, "train.one_closing": True}
         return cls("quickstart.py", workdir, _small(tiny) | fields)
 
     @classmethod

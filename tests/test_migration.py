@@ -56,14 +56,19 @@ def test_a_stopped_run_goes_on_from_its_checkpoint(stored, capsys):
     assert main([*ARGUMENTS, "--workdir=stopped"]) == 0
     assert "Resuming from step 3" in capsys.readouterr().err
     assert targ_jax.Targ.load("stopped/model").respond("Pets?").evidence
+    train = json.loads(Path("stopped/config.json").read_text())["config"]["train"]
+    assert (train["phrase_weight"], train["generator_learning_rate"]) == (0, 1e-4)
 
 
 def test_a_custom_run_keeps_the_defaults_that_it_was_started_with(stored):
     record = json.loads(Path("stopped/config.json").read_text())
     config = load_config("custom", ["--config.knowledge=faq.csv"])
+    stored_train = record["config"]["train"] | {"vary_dialogues": True}
     record["config"] = json.loads(config.to_json())
     record["config"]["encoder"], record["data"] = encoder_names(config)[0], {}
-    del record["config"]["search_encoder"]
+    for later in ("search_encoder", "generator_encoder_layers", "generator_decoder_layers"):
+        del record["config"][later]
+    record["config"]["train"] = stored_train
     record["config"]["train"] |= {"frozen": ["generator.encoder."], "knowledge_examples": 1500}
     Path("stopped/config.json").write_text(json.dumps(record))
     for _ in range(2):

@@ -5,6 +5,7 @@ import collections
 import functools
 import hashlib
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -59,6 +60,13 @@ class SentenceEncoder(abc.ABC):
         for number, vector, states in self.run(new, are_turns=True):
             self._turns[new[number]] = Encoded(vector.copy(), self._signs(states))
         return [self._turns[turn] for turn in turns]
+
+    def keep_turns(self, turns: Sequence[Tokens]) -> None:
+        """For training, which reads these many times, and again if it is resumed."""
+        self.turn_limit, distinct = math.inf, sorted(set(turns))
+        vectors, signs = self.load(distinct)
+        each = np.split(signs, np.cumsum([*map(len, distinct)])[:-1])
+        self._turns.update(zip(distinct, map(Encoded, vectors, each), strict=True))
 
     def encode_knowledge(self, sequences: Sequence[Tokens]) -> Encoded:
         """After a first call, only what is new since the last one is encoded."""

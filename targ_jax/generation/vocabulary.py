@@ -1,4 +1,4 @@
-"""Narrows the tokens that a search considers, which spares nearly half of each step's work.
+"""Narrows the tokens that a search considers, which spares much of each step's work.
 
 The search then runs on places in a short list of tokens. The list ascends, and starts with all of
 BART's special tokens, so their places are their ids.

@@ -85,8 +85,11 @@ class FlaxBart(nnx.Module):
 
     def logits(self, hidden: jax.Array, tokens: jax.Array | slice = slice(None)) -> jax.Array:
         """Scores [..., V] of the token after each hidden state [..., D], or only of `tokens`."""
-        table = self.encoder.embed_tokens.weight[...][tokens]
-        return project(hidden, table, self.compute.dtype) + self.final_logits_bias[0][tokens]
+        table = jnp.asarray(self.encoder.embed_tokens.weight[...])[tokens]
+        return (
+            project(hidden, table, self.compute.dtype)
+            + jnp.asarray(self.final_logits_bias[0])[tokens]
+        )
 
     def keep_layers(self, encoder: int, decoder: int) -> None:
         """Keeps at most so many: the encoder's lowest, and the decoder's from first to last."""

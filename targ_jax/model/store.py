@@ -54,9 +54,7 @@ def load(folder: Path, manifest: model_folder.Manifest, compute: Compute) -> Tar
     bart = weights.load_bart(folder / model_folder.GENERATOR, compute) if manifest.search else None
     widths = (turn_encoder.width, bart.width if bart else None)
     head = nnx.eval_shape(lambda: Head(settings, *widths, nnx.Rngs(0)))
-    tensors = model_folder.head_tensors(folder)
-    used = {name: x for name, x in tensors.items() if bart or not name.startswith("bridge.")}
-    weights.fill(head, used, str(folder / model_folder.HEAD))
+    weights.fill(head, model_folder.head_tensors(folder, manifest), str(folder / model_folder.HEAD))
     return TargModel(head, turn_encoder, knowledge_encoder, bart)
 
 

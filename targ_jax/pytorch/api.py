@@ -11,6 +11,7 @@ from targ_jax import model_folder
 from targ_jax.data.files import PathLike
 from targ_jax.encoding.hub import WEIGHTS
 from targ_jax.encoding.recipe import Recipe
+from targ_jax.errors import TargError
 from targ_jax.options import Options
 from targ_jax.parts import Framework
 from targ_jax.pytorch.encoder import TorchEncoder
@@ -43,6 +44,8 @@ class Targ(Responder):
 
     def save(self, model: PathLike) -> None:
         """Writes a model folder, with this knowledge, that JAX and PyTorch both open."""
+        if not self.parts.is_whole:
+            raise TargError("its generator would be lost; load it with no `writer` or `generate`")
         with model_folder.writing(model) as folder:
             if isinstance(self.backend, TargModel):
                 self.backend.save(folder)

@@ -43,7 +43,8 @@ class TargModel(torch.nn.Module):
         self.word_embeddings = as_array(parts.turn_encoder.get_input_embeddings().weight)
         self.generator_width = parts.generator.config.d_model if manifest.search else 0
         self.head = Head(manifest.model, self.word_embeddings.shape[1], self.generator_width)
-        tensors = {name: torch.tensor(x) for name, x in model_folder.head_tensors(folder).items()}
+        stored = model_folder.head_tensors(folder, manifest)
+        tensors = {name: torch.tensor(x) for name, x in stored.items()}
         try:
             self.head.load_state_dict(tensors)
         except RuntimeError as error:

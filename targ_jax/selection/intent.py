@@ -44,7 +44,7 @@ class Intent:
         directions = np.random.default_rng(seed).standard_normal((width, _RANDOM_FEATURES), "f4")
         size = width + _RANDOM_FEATURES + 1
         gram, moment = _RIDGE * np.eye(size, dtype="f4"), np.zeros(size, "f4")
-        empty = cls(other.mean(0), _FEATURE_SCALE * directions, gram, moment, np.float32([share]))
+        empty = cls(other.mean(0), _FEATURE_SCALE * directions, gram, moment, np.full(1, share))
         return empty._with(seeking, _SEEKING_WEIGHT, 1)._with(other, _OTHER_WEIGHT, -1)
 
     @classmethod

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import logging
-import math
 import tempfile
 from pathlib import Path
 
@@ -120,8 +119,8 @@ def make_trainer(
     validation = validation[: train.validation_examples]
     # Hosts must encode together, but each searches only for its own share of a batch.
     dialogues = [example.dialogue for examples in (*epochs, validation) for example in examples]
-    embedder.encoder.turn_limit = math.inf
-    embedder.turns([turn.text for dialogue in dialogues for turn in dialogue.turns[-TURNS:]])
+    said = {turn.text for dialogue in dialogues for turn in dialogue.turns[-TURNS:]}
+    embedder.encoder.keep_turns(embedder.tokenizer.queries(list(said)))
     shape = packer.measure(epochs[-1 if extra_replies else 0], train.device_batch_size)
     batcher = Batcher(packer, shape, mesh, packs_per_step, config.seed)
     steps: list[Step] = []

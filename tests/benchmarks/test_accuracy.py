@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from benchmarks import ablation, robustness
+from benchmarks import ablation, robustness, wording
 from benchmarks.own.__main__ import main as compare
 from benchmarks.own.sets import SMALL, calibration_error
 from targ_jax.data.benchmarks import SAMPLE_DIR
@@ -11,12 +11,28 @@ from targ_jax.data.types import Turn
 
 
 @pytest.mark.slow
-def test_the_ablation_has_a_column_for_each_variant(document_run, tmp_path, capsys):
-    flags = document_run.but({"generator": ""}).overrides
-    ablation.main([f"--workdir={tmp_path}", "--variants", "default", "no_attention", *flags])
-    output = capsys.readouterr().out
-    assert '| model.attentions | ["dot", "bilinear", "outer"] | [] |' in output
-    assert "less the first's" in output
+def test_the_ablation_has_a_row_for_each_variant(document_run, tmp_path, capsys):
+    flags = [f"--workdir={tmp_path}", "--seeds=1", *document_run.but({"generator": ""}).overrides]
+    ablation.main([*flags, "--variants", "default", "no_attention"])
+    first, second = (line.split(" | ") for line in capsys.readouterr().out.splitlines()[2:])
+    assert (first[0], second[0]) == ("| default", "| no_attention")
+    assert float(second[3].split()[0]) == pytest.approx(
+        float(second[1]) - float(first[1]), abs=2e-3
+    )
+
+
+def test_each_departure_keeps_those_before_it():
+    config = ablation.variant_config("doc2dial", "frozen_encoders", [])
+    assert (config.encoder, config.model.shared_encoder) == ("", False)
+    assert (config.model.token_evidence, config.model.members) == (False, 1)
+
+
+@pytest.mark.slow
+def test_each_wording_is_scored(faq_run, capsys):
+    wording.main([f"--model={faq_run.model}", f"--data_dir={SAMPLE_DIR}"])
+    rows = [line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines()[2:]]
+    assert len(rows) == 7
+    assert (rows[-1][0], rows[-1][-1]) == ("The passage alone", "100%")
 
 
 def test_calibration_error_weighs_each_bin_by_its_size():

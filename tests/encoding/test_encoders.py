@@ -86,7 +86,7 @@ def test_cached_encodings_belong_to_their_weights_and_knowledge(tmp_path, monkey
     many = tuple(Factoid(f"Room {n} is quiet.", "inn", str(n)) for n in range(100))
     first = vectors(many, seed=0)
     np.testing.assert_array_equal(vectors(many, seed=0), first)
-    assert len(list(tmp_path.glob("encodings/*.crc"))) == 1
+    assert len(list(tmp_path.glob("encodings/*.crc"))) == 2  # with the encoder's calibration
     vectors(many[1:], seed=0)
     assert not np.array_equal(vectors(many, seed=1), first)
-    assert len(list(tmp_path.glob("encodings/*.crc"))) == 3
+    assert len(list(tmp_path.glob("encodings/*.crc"))) == 5

@@ -131,3 +131,10 @@ def test_it_runs_where_jax_cannot_be_imported(faq_run):
     assert (
         json.loads(output) == targ_jax.Targ.load(faq_run.model).respond("Pets?").evidence[0].source
     )
+
+
+def test_a_model_opens_without_its_generator_but_is_not_saved_so(faq_run, tmp_path):
+    bot = pytorch.Targ.load(faq_run.model, generate=False)
+    assert bot.respond("Can my dog stay at Heron Lodge?").evidence
+    with pytest.raises(targ_jax.TargError, match="generator would be lost"):
+        bot.save(tmp_path)

@@ -155,6 +155,11 @@ def test_data_is_known_by_its_contents(finished, tiny, tmp_path, capsys):
     assert "other train data in config.data_dir" in refusal(moved, capsys)
 
 
+def test_other_extra_data_is_refused(finished, tmp_path, capsys):
+    (tmp_path / "other-turns.jsonl").write_text('"Book it."')
+    assert "other extra data in config.extra" in refusal(finished.but({"extra": tmp_path}), capsys)
+
+
 def test_a_folder_of_other_things_is_refused(fresh, capsys):
     fresh.workdir.mkdir()
     (fresh.workdir / "config.json").write_text("mine")
@@ -172,6 +177,7 @@ def test_running_again_keeps_edits_and_applies_new_settings(finished):
     assert manifest.stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.slow
 def test_a_copied_checkpoint_is_kept_and_another_precision_resumes(fresh, monkeypatch, capsys):
     at_step(monkeypatch, 5, lambda _: signal.raise_signal(signal.SIGTERM))
     run = fresh.but({"train.frozen": "generator.encoder."})
@@ -187,6 +193,7 @@ def test_a_folder_in_use_is_refused(finished, capsys):
         assert "in use by another run" in refusal(finished, capsys)
 
 
+@pytest.mark.slow
 def test_an_overfitted_60_token_reply_comes_back_whole(tiny, tmp_path):
     reply = "Quiet dogs may stay, but big ones sleep in the barn at night"
     assert len(reply) == 60  # the tiny BART has a token for each byte
@@ -198,5 +205,6 @@ def test_an_overfitted_60_token_reply_comes_back_whole(tiny, tmp_path):
     fields |= {"train.generator_learning_rate": 0.02, "train.dropout": 0, "reply.max_tokens": 70}
     fields |= {"train.device_batch_size": 1, "train.knowledge_examples": 0, "train.joint_epochs": 3}
     fields |= {"runtime.log_every_steps": 50, "train.validation_examples": 1}
+    fields |= {"train.check_replies": False}
     run = TinyRun("custom.py", tmp_path / "run", TinyRun.faq(tiny, None).fields | fields).train()
     assert Targ.load(run.model).respond("May my dog come?").text == reply
