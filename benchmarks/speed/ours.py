@@ -27,10 +27,10 @@ from targ_jax.data.types import Dialogue
 from targ_jax.generation import writing
 from targ_jax.model.targ import TargModel
 from targ_jax.reading.knowledge import read_knowledge
-from targ_jax.training import run
 from targ_jax.training.data import load_data
 from targ_jax.training.loop import Trainer
 from targ_jax.training.packs import Pack
+from targ_jax.training.preparing import make_trainer
 from targ_jax.training.starting import starting_model
 
 
@@ -101,7 +101,12 @@ def loading(job: Job) -> Timing:
     bot = Targ.load(knowledge=knowledge[:1], encoder=job.search_encoder)
     for stored in cache_dir().glob("encodings/*"):  # this work has a cache of its own
         stored.unlink()
-    return measure(bot.update, [knowledge], lambda: bot.update(knowledge[:64]))
+
+    def warm_up() -> None:
+        bot.update(knowledge[:64])
+        bot.update(knowledge[:1])  # so that it has none of them left
+
+    return measure(bot.update, [knowledge], warm_up)
 
 
 def start(job: Job, with_model: bool = False) -> Timing:
@@ -131,7 +136,7 @@ def joint_trainer(job: Job) -> tuple[Trainer, TargModel]:
     data = load_data(config)
     with TemporaryDirectory() as folder:
         model = starting_model(config, data, Path(folder))
-        return run.make_trainer(config, data, model, Path(folder), devices.Devices(), 1), model
+        return make_trainer(config, data, model, Path(folder), devices.Devices(), 1), model
 
 
 def training_batches(trainer: Trainer) -> Iterator[Pack]:

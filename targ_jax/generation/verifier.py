@@ -88,7 +88,7 @@ def _tests(claim: Claim) -> Iterator[_Test]:
     whole = f"{evidence.topic}. {evidence.question} {evidence.text}"
     says_yes, words = english.opening(claim.reply)[0], spelling(evidence.text)
     if says_yes is not None and spelling(claim.reply)[: len(words)] != words:  # if no quotation
-        turn = english.sentences(claim.turn)
+        turn = english.sentences(claim.turn) or [""]
         asked = next((one for one in reversed(turn) if one.endswith("?")), turn[-1])
         yield _Test([" ".join(said) or whole], english.as_statement(asked), says_yes, _SURE)
     quoted = [spelling(one) for one in english.statements(evidence.text)]
