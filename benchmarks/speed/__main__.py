@@ -70,16 +70,17 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         model = arguments.model or f"{folder}/model"
-        job = Job(
-            arguments.config, overrides, model, folder, not arguments.model, arguments.passages
-        )
+        sizes = arguments.works, arguments.passages
+        job = Job(arguments.config, overrides, model, folder, not arguments.model, *sizes)
         job, facts = in_own_process(job, Contender("setup", "prepare.prepare"), tuple[Job, Facts])
         table = [row for work in arguments.works for row in rows(job, facts, work)]
         print(markdown(_HEADER, table))
     print(
         f"\n{facts.device}: matrix products peak at {facts.peak / 1e9:,.0f} GFLOP/s. "
-        f"{facts.factoids:,} factoids. {facts.padding:.1%} of our training tokens are padding."
+        f"{facts.factoids:,} factoids."
     )
+    if "training" in arguments.works:
+        print(f"{facts.padding:.1%} of our training tokens are padding.")
 
 
 if __name__ == "__main__":

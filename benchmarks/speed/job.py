@@ -35,6 +35,7 @@ class Job(msgspec.Struct):
     model: str
     folder: str
     random_weights: bool
+    works: list[str]
     passages: int  # in the work of loading
     cases: list[Case] = []
     titles: list[str] = []  # of the passages, as the search reads them

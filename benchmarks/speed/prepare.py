@@ -17,7 +17,8 @@ from targ_jax.encoding.architecture import BartConfig, Shape, read_config
 from targ_jax.encoding.hub import resolve
 from targ_jax.encoding.packing import Packed, stack
 from targ_jax.generation.settings import Search
-from targ_jax.model.layers import product
+from targ_jax.model import store
+from targ_jax.model.layers import Compute, product
 from targ_jax.model.targ import TargModel
 from targ_jax.reading.knowledge import read_knowledge, write_knowledge
 from targ_jax.retrieval.retriever import best_of
@@ -68,25 +69,30 @@ def prepare(job: Job) -> tuple[Job, Facts]:
     search = generator.search
     steps = search.max_tokens if job.random_weights else steps
 
-    trainer, model = ours.joint_trainer(job)
-    packs = [jax.tree.map(lambda x: np.asarray(x[0, 0]), b) for b in ours.training_batches(trainer)]
-    for number, pack in enumerate(packs):
-        save_file(_padded(pack, np.asarray(trainer.encodings)), job.batch_file(number))
-    costs = _Costs.of(model)
-    frozen = tuple(config.train.frozen)
+    costs = _Costs.of(store.load(Path(job.model), bot.parts.manifest, Compute()))
     source_tokens = statistics.fmean(len(case.source) for case in job.cases)
-    segments = [rows.segments for p in packs for rows in (p.turns, *p.replies[:2])]
-    return job, Facts(
+    reply_cost = costs.reply(source_tokens, steps * search.beams, search)
+    facts = Facts(
         device=jax.devices()[0].device_kind,
         factoids=len(knowledge),
         peak=max(map(_peak, ("float32", "bfloat16"))),
-        padding=sum((x == 0).sum().item() for x in segments) / sum(x.size for x in segments),
-        operations={
-            "training": statistics.fmean(costs.example(pack, frozen) for pack in packs),
-            "reply": costs.reply(source_tokens, steps * search.beams, search),
-            "bulk": costs.reply(source_tokens, steps * search.beams, search),
-        },
+        padding=0.0,
+        operations={"reply": reply_cost, "bulk": reply_cost},
     )
+    if "training" in job.works:
+        packs, frozen = _write_batches(job), tuple(config.train.frozen)
+        segments = [rows.segments for p in packs if p.replies for rows in (p.turns, *p.replies[:2])]
+        facts.padding = sum((x == 0).sum().item() for x in segments) / sum(x.size for x in segments)
+        facts.operations["training"] = statistics.fmean(costs.example(p, frozen) for p in packs)
+    return job, facts
+
+
+def _write_batches(job: Job) -> list[Pack]:
+    trainer, _ = ours.joint_trainer(job)
+    packs = [jax.tree.map(lambda x: np.asarray(x[0, 0]), b) for b in ours.training_batches(trainer)]
+    for number, pack in enumerate(packs):
+        save_file(_padded(pack, np.asarray(trainer.encodings)), job.batch_file(number))
+    return packs
 
 
 @dataclasses.dataclass(frozen=True)
