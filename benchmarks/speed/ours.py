@@ -127,8 +127,8 @@ def start(job: Job, with_model: bool = False) -> Timing:
 def joint_config(job: Job) -> ConfigDict:
     """The job's config, going on from its model with the joint objective."""
     fields = [f"init_from={job.model}", "train.selection_epochs=0", "eval_splits=", "extra="]
-    fields += ["train.intent_weight=0", "train.check_replies=False"]
-    fields += ["train.joint_epochs=1"]  # which come before any step
+    fields += ["train.intent_weight=0", "train.check_replies=False"]  # which no step times
+    fields += ["train.joint_epochs=1"]
     return load_config(job.config, [*job.overrides, *(f"--config.{field}" for field in fields)])
 
 

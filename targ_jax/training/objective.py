@@ -121,8 +121,8 @@ def _phrase_losses(losses: jax.Array, positions: jax.Array) -> jax.Array:
     """The probability of missing any of the few tokens that end at each place.
 
     Likelihood spreads probability over every wording, and then needs beams to find a likely whole.
-    This loss rewards putting it all on one, and credits a token with how sure its sequel is. So the
-    greedy choice becomes the one that beams would make.
+    This loss rewards putting it all on one, and credits a token with how sure its sequel is. That
+    suits greedy search, which cannot look ahead.
     """
     behind = (jnp.roll(losses, back, 1) * (positions > back) for back in range(_PHRASE_TOKENS))
     return 1 - jnp.exp(-sum(behind))
