@@ -3,14 +3,18 @@
 import contextlib
 import functools
 import hashlib
+import itertools
 import os
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from targ_jax import atomic
+
+_WORTH_CACHING_ROWS = 1024
 
 
 def cache_dir() -> Path:
@@ -48,6 +52,23 @@ def cached_arrays(
                 np.save(file, array)
         atomic.write_text(folder / f"{name}.crc", " ".join(map(_checksum, arrays)))
     return arrays
+
+
+def cached_rows(
+    key: object, texts: Sequence[str], make: Callable[[Sequence[str]], Iterable[Any]]
+) -> list[np.ndarray]:
+    """The row of integers that `make` gives for each text. `key` is all else that it depends on."""
+
+    def joined() -> tuple[np.ndarray, np.ndarray]:
+        rows = [np.asarray(row, np.int64) for row in make(texts)]
+        return np.concatenate([np.zeros(0, np.int64), *rows]), np.cumsum([0, *map(len, rows)])
+
+    if len(texts) < _WORTH_CACHING_ROWS:
+        numbers, starts = joined()
+    else:
+        name = hashlib.sha256(ascii((key, texts)).encode()).hexdigest()
+        numbers, starts = cached_arrays(name, 2, joined)
+    return [numbers[start:stop] for start, stop in itertools.pairwise(starts.tolist())]
 
 
 def _checksum(array: np.ndarray) -> str:

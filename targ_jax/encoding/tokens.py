@@ -1,6 +1,8 @@
 """Token sequences for the text encoders and the generator."""
 
 import enum
+import functools
+import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,6 +10,7 @@ from typing import TypeVar
 
 import tokenizers
 
+from targ_jax.cache import cached_rows, code_digest
 from targ_jax.data.types import Dialogue, Knowledge, Span, span_text
 from targ_jax.encoding.packing import Tokens, groups
 from targ_jax.encoding.recipe import Recipe
@@ -56,6 +59,7 @@ class Tokenizer:
         self._backend.encode_special_tokens = True
         self._files = {file.name: file.read_bytes() for file in folder.glob("tokenizer*.json")}
         self._files[path.name] = described
+        self._digest = hashlib.sha256(described).digest()
         self._recipe = Recipe.read(folder)
         prompts = [self._recipe.query_prompt.strip(), self._recipe.passage_prompt.strip()]
         self._max_tokens = min(positions, self._recipe.max_tokens or positions)
@@ -67,9 +71,11 @@ class Tokenizer:
         return [tuple(clip(tokens, limit)) for tokens in self._prompted(prompt, texts)]
 
     def passages(self, texts: Sequence[str]) -> list[Tokens]:
-        """The same for passages. A long one loses its end."""
+        """The same for passages, from the cache if they are many. A long one loses its end."""
         limit, prompt = min(self._max_tokens, MAX_PASSAGE_TOKENS), self._recipe.passage_prompt
-        return [(*own[:-1][: limit - 1], own[-1]) for own in self._prompted(prompt, texts)]
+        key = code_digest("encoding"), tokenizers.__version__, self._digest, self._recipe
+        rows = cached_rows(key, texts, functools.partial(self._prompted, prompt))
+        return [(*row[:-1][: limit - 1].tolist(), self.separator) for row in rows]
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
         """Each text's own tokens, with nothing around them."""

@@ -10,12 +10,11 @@ import numpy as np
 import regex
 import scipy.sparse
 
-from targ_jax.cache import cached_arrays, code_digest
+from targ_jax.cache import cached_rows, code_digest
 
 STEM_LETTERS = 5
 _SATURATION, _LENGTH_WEIGHT = 1.5, 0.75  # BM25's k1 and b
 _LONGEST_REMEMBERED = 64  # letters
-_WORTH_CACHING_TEXTS = 1024
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]"
@@ -74,18 +73,8 @@ def _hash(term: str) -> bytes:
 
 def hashed_texts(texts: Sequence[str]) -> list[np.ndarray]:
     """The hashed terms of each, from the cache if they are many."""
-
-    def make() -> tuple[np.ndarray, np.ndarray]:
-        each = [hashed(terms(text)) for text in texts]
-        return np.concatenate([hashed([]), *each]), np.cumsum([0, *map(len, each)])
-
-    if len(texts) < _WORTH_CACHING_TEXTS:
-        hashes, starts = make()
-    else:
-        code = code_digest("retrieval"), regex.__version__, unicodedata.unidata_version
-        name = hashlib.sha256(ascii((code, texts)).encode()).hexdigest()
-        hashes, starts = cached_arrays(name, 2, make)
-    return [hashes[start:stop] for start, stop in itertools.pairwise(starts.tolist())]
+    code = code_digest("retrieval"), regex.__version__, unicodedata.unidata_version
+    return cached_rows(code, texts, lambda new: (hashed(terms(text)) for text in new))
 
 
 def pairs(hashes: np.ndarray) -> np.ndarray:
