@@ -4,21 +4,18 @@ import dataclasses
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from rapidfuzz.distance import LCSseq
 
 from targ_jax.backend import Backend, Prompts
 from targ_jax.data.types import Dialogue, Knowledge, Reply
 from targ_jax.encoding.packing import batches, stack
 from targ_jax.encoding.tokens import MAX_SOURCE_TOKENS, Tokenizer, Tokens
-from targ_jax.generation import english
+from targ_jax.generation.repairs import as_excerpt, with_repairs, without_slips
 from targ_jax.generation.settings import Search
-from targ_jax.generation.writing import Drafts, may_reword, repaired
-from targ_jax.retrieval.words import spelling
+from targ_jax.generation.writing import Drafts, may_reword
 from targ_jax.selection.selector import Choice
 from targ_jax.settings import ModelSettings
 
 _SOURCE_LENGTHS = (48, 80, 128, MAX_SOURCE_TOKENS)  # each costs one compilation
-_NEAR_COPY = 2 / 3  # of a draft's words stand in the passage, in the same order
 
 
 @dataclasses.dataclass
@@ -51,9 +48,9 @@ class Generator:
             tokens, prefixes = [sources[n] for n in group], [choices[n].prefix for n in group]
             beams = self._generate(tokens, prefixes, size, lengths[group[-1]])
             for number, own in zip(group, beams, strict=False):
-                texts, quotation = self._texts(own), replies[number].text
-                if not knowledge[replies[number].evidence[0].span.start].is_clause:
-                    texts = [without_slips(text, quotation) for text in texts]
+                first, quotation = replies[number].evidence[0].span.start, replies[number].text
+                mend = as_excerpt if knowledge[first].is_clause else without_slips
+                texts = [mend(text, quotation) for text in self._texts(own)]
                 drafts[number] = with_repairs(texts, quotation)
             progress(len(group))
         return drafts
@@ -100,33 +97,6 @@ class Generator:
     def _texts(self, beams: np.ndarray) -> list[str]:
         end = self.tokenizer.separator  # which the last place is forced to be
         return [self.tokenizer.decode(tokens) for tokens in beams.tolist() if end in tokens[:-1]]
-
-
-def without_slips(draft: str, passage: str) -> str:
-    """A draft that nearly copies its passage is made to copy it exactly.
-
-    A small generator may skip from one sentence into the next, or misspell a new name. The check
-    can miss that, and a slight rewording is worth nothing to the reader.
-    """
-    said, (says_yes, rest) = english.statements(draft), english.opening(passage)
-    quoted, words = list(map(spelling, english.statements(passage))), spelling(" ".join(said))
-    is_near = LCSseq.similarity(words, spelling(passage)) >= _NEAR_COPY * len(words)
-    if not is_near or all(spelling(statement) in quoted for statement in said):
-        return draft
-    text = passage if says_yes == english.opening(draft)[0] else rest or passage
-    return _closed(text, english.closing(draft))
-
-
-def with_repairs(beams: Sequence[str], quotation: str) -> list[str]:
-    """The last resort is the quotation, before whatever the best beam goes on to ask."""
-    drafts = repaired(beams)
-    if beams and (closing := english.closing(beams[0])):
-        drafts.append(_closed(quotation, closing))
-    return drafts
-
-
-def _closed(text: str, closing: str) -> str:
-    return f"{text}{'.' if text[-1].isalnum() else ''} {closing}".strip()
 
 
 def _padded_length(source: Tokens) -> int:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from targ_jax.data.types import Dialogue, Knowledge, Reply
-from targ_jax.generation import english
 from targ_jax.generation.endpoint import Endpoint, Writer
+from targ_jax.generation.repairs import repaired
 from targ_jax.generation.verifier import Claim, Verifier
 
 Drafts = dict[int, list[str]]  # for the replies that have any, the likeliest first
@@ -20,11 +20,6 @@ logger = logging.getLogger(__name__)
 def may_reword(knowledge: Knowledge, reply: Reply) -> bool:
     """Steps and code are always quoted."""
     return reply.grounded and not knowledge[reply.evidence[0].span.start].verbatim
-
-
-def repaired(texts: Sequence[str]) -> list[str]:
-    """Each, then the same without its yes or no, which is the hardest part to show true."""
-    return list(dict.fromkeys(one for text in texts for one in (text, english.opening(text)[1])))
 
 
 def drafts(

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from targ_jax.data.types import Evidence, Example, Factoid, Knowledge, Label, Span, span_text
 from targ_jax.encoding.tokens import Tokenizer
 from targ_jax.generation import english
-from targ_jax.generation.generator import with_repairs
+from targ_jax.generation.repairs import with_repairs
 from targ_jax.generation.verifier import Claim, Verifier
 from targ_jax.retrieval.words import spelling
 

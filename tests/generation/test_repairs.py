@@ -1,6 +1,8 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from targ_jax.generation.generator import without_slips
+from targ_jax.generation.repairs import as_excerpt, without_slips
 
 FARES = "Tolls are included in the price. Tipping is not required."
 
@@ -27,3 +29,30 @@ def test_a_near_copy_becomes_the_passage(draft, passage, mended):
 )
 def test_whole_sentences_and_other_words_are_left_to_the_check(draft):
     assert without_slips(draft, FARES) == draft
+
+
+RECORD = "keep a record of all calls , with their dates. Send it to us. We reply in a week."
+
+
+@pytest.mark.parametrize(
+    ("draft", "mended"),
+    [
+        (
+            "You must keep a record of all dates. Keep a record of all dates.",
+            "You must keep a record of all calls , with their dates.",
+        ),
+        ("Do you keep a record?", "Do you keep a record of all calls , with their dates?"),
+        ("Send it to us", "Send it to us."),
+        (RECORD, "keep a record of all calls , with their dates. Send it to us."),
+        ("Have you written?", "Have you written?"),
+        ("", ""),
+    ],
+)
+def test_a_copy_of_clauses_keeps_its_opening_and_goes_on_in_their_words(draft, mended):
+    assert as_excerpt(draft, RECORD) == mended
+
+
+@given(st.integers(0, 16), st.lists(st.sampled_from(RECORD.split()), max_size=12))
+def test_whatever_follows_a_copied_start_is_an_excerpt(start, rest):
+    draft = " ".join([*RECORD.split()[start : start + 4], *rest])
+    assert as_excerpt(draft, RECORD).rstrip(".") in RECORD

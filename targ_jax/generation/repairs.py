@@ -1,0 +1,64 @@
+"""Mends a generator's drafts with their passage's own words, before they are checked.
+
+A small generator may skip from one sentence into the next, go round in a loop, or misspell a new
+name. The check can miss that, and a slight rewording is worth nothing to the reader.
+"""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from rapidfuzz.distance import LCSseq
+
+from targ_jax.generation import english
+from targ_jax.retrieval.words import spelling
+
+_NEAR_COPY = 2 / 3  # of a draft's words stand in the passage, in the same order
+_COPIED_WORDS = 3  # in a row, which show that a draft has begun to copy
+_EXCERPT_SENTENCES = 2  # 19 in 20 of Doc2Dial's replies have no more
+_WORD = re.compile(r"\w+")
+
+
+def without_slips(draft: str, passage: str) -> str:
+    """A draft that nearly copies its passage is made to copy it exactly."""
+    said, (says_yes, rest) = english.statements(draft), english.opening(passage)
+    quoted, words = list(map(spelling, english.statements(passage))), spelling(" ".join(said))
+    is_near = LCSseq.similarity(words, spelling(passage)) >= _NEAR_COPY * len(words)
+    if not is_near or all(spelling(statement) in quoted for statement in said):
+        return draft
+    text = passage if says_yes == english.opening(draft)[0] else rest or passage
+    return _closed(text, english.closing(draft))
+
+
+def as_excerpt(draft: str, clauses: str) -> str:
+    """The same for clauses, of which a reply may give only a part.
+
+    The draft supplies its opening, and says where to start and stop. The words between are the
+    clauses' own, to the end of the sentence in which it first stops copying them.
+    """
+    said, read = list(_WORD.finditer(draft)), list(_WORD.finditer(clauses))
+    first, second = ([word[0].lower() for word in own] for own in (said, read))
+    runs = SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks()
+    if run := next((run for run in runs if run.size >= _COPIED_WORDS), None):
+        start, stop = read[run.b].end(), read[run.b + run.size - 1].end()
+        rest = english.sentences(clauses[stop - 1 :])[0]
+        copied = (clauses[start : stop - 1] + rest).rstrip(" ,;:.?!")
+        draft = draft[: said[run.a].end()] + copied + ("?" if draft.endswith("?") else ".")
+    return " ".join(english.sentences(draft)[:_EXCERPT_SENTENCES])
+
+
+def repaired(texts: Sequence[str]) -> list[str]:
+    """Each, then the same without its yes or no, which is the hardest part to show true."""
+    return list(dict.fromkeys(one for text in texts for one in (text, english.opening(text)[1])))
+
+
+def with_repairs(beams: Sequence[str], quotation: str) -> list[str]:
+    """The last resort is the quotation, before whatever the best beam goes on to ask."""
+    drafts = repaired(beams)
+    if beams and (closing := english.closing(beams[0])):
+        drafts.append(_closed(quotation, closing))
+    return drafts
+
+
+def _closed(text: str, closing: str) -> str:
+    return f"{text}{'.' if text[-1].isalnum() else ''} {closing}".strip()
