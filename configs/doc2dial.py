@@ -2,7 +2,7 @@
 
 from ml_collections import ConfigDict
 
-from targ_jax.config import FULL_GENERATOR, base_config, with_variant
+from targ_jax.config import base_config, with_variant
 
 
 def get_config(variant: str = "default") -> ConfigDict:
@@ -15,8 +15,8 @@ def get_config(variant: str = "default") -> ConfigDict:
     config.model.members = 4
     # Tuned, the turn encoder learns the documents by heart.
     config.train.frozen += ("turn_encoder.", "head.markers")
-    config.train.selection_epochs = 6
-    config.train.joint_epochs = 2
-    config.update_from_flattened_dict(FULL_GENERATOR)  # a shallow one garbles long passages
+    config.train.selection_epochs = 5
+    config.train.joint_epochs = 3
+    config.train.check_replies = False  # which would teach it to say all of every passage
     config.reply.length_penalty = 0.5  # agents say less than the passage does
     return with_variant(config, variant)

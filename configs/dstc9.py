@@ -20,4 +20,5 @@ def get_config(variant: str = "default") -> ConfigDict:
     config.train.vary_dialogues = True
     config.train.selection_epochs = 0
     config.train.joint_epochs = 3
+    config.reply.search_turns = 3
     return with_variant(config, variant)

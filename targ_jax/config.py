@@ -124,12 +124,13 @@ def base_config() -> ConfigDict:
     train.max_gradient_norm = 1.0
     train.dropout = 0.1
     train.frozen = ("generator.encoder.",)  # prefixes of parameter names
-    train.validation_examples = 1024
+    train.validation_examples = 1024  # that choose the checkpoint; with 0, the last one is taken
 
     config.reply = reply = ConfigDict()
     reply.selector = "head"  # or "search", or "best" for whichever does better on validation
     reply.detection_threshold = DEFAULT_THRESHOLD  # a turn with less confidence is declined
     reply.seeking_threshold = 0.5  # of the detector, in a benchmark's predictions
+    reply.search_turns = 7  # that the search reads where a head selects; fewer take less time
     reply.beams = 0  # with 0, one after training on phrases, and otherwise four
     reply.max_tokens = 96
     reply.length_penalty = 1.0
@@ -213,11 +214,12 @@ _RANGES: dict[tuple[int, int | None], list[str]] = {
         *("train.generator_learning_rate", "train.weight_decay", "train.head_weight_decay"),
         *("train.max_gradient_norm", "model.centroid_weight", "model.head_weight"),
         *("generator_encoder_layers", "generator_decoder_layers", "reply.beams"),
+        "train.validation_examples",
     ],
     (1, None): [
         *("model.members", "model.width", "model.text_rank", "model.source_turns"),
         "model.max_span_factoids",
-        *("train.device_batch_size", "train.accumulation_steps", "train.validation_examples"),
+        *("train.device_batch_size", "train.accumulation_steps"),
         *("runtime.log_every_steps", "runtime.checkpoint_every_steps"),
     ],
     (0, 1): [
@@ -226,6 +228,7 @@ _RANGES: dict[tuple[int, int | None], list[str]] = {
         *("train.phrase_weight", "train.intent_weight"),
     ],
     (4, None): ["train.common_tokens", "reply.common_tokens"],  # BART's special tokens come first
+    (1, 7): ["reply.search_turns"],
     (2, 64): ["model.history_turns"],
     (2, 512): ["reply.max_tokens"],
 }

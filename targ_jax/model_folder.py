@@ -22,7 +22,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
@@ -36,7 +36,7 @@ from targ_jax.errors import TargError
 from targ_jax.generation.settings import Search
 from targ_jax.migration import FORMAT_VERSION
 from targ_jax.reading.knowledge import read_knowledge
-from targ_jax.retrieval.retriever import Weights
+from targ_jax.retrieval.retriever import TURNS, Weights
 from targ_jax.selection.correction import Experience
 from targ_jax.selection.intent import Intent
 from targ_jax.settings import DEFAULT_THRESHOLD, ModelSettings
@@ -65,6 +65,7 @@ class Manifest:
         search_encoder: The part of the folder that the knowledge is searched with.
         head_selects: If false, the head did no better than the search, which decides alone.
         near_miss: The head's confidence falls where the search finds a turn less answerable.
+        search_turns: How many of the newest turns the search reads, where the head selects.
     """
 
     model: ModelSettings | None = None
@@ -76,6 +77,7 @@ class Manifest:
     )
     head_selects: bool = True
     near_miss: float = 0.5
+    search_turns: Annotated[int, msgspec.Meta(ge=1)] = TURNS
 
     def write(self, folder: epath.PathLike) -> None:
         fields = {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}

@@ -44,7 +44,8 @@ class Parts:
     def __init__(self, framework: Framework, folder: Path | None, options: Options) -> None:
         self.is_stored = folder is not None
         self.phrases = Phrases.given(options.phrases)
-        self.manifest = manifest = _manifest(folder, options)
+        stored = Manifest.read(folder) if folder else Manifest()
+        self.manifest = manifest = _as_asked(stored, options)
         self.weights = model_folder.search_weights(folder) if folder else Weights.read()
         searcher = folder / manifest.search_encoder if folder else None
         searcher = searcher or resolve(options.encoder or DEFAULT_ENCODER)
@@ -61,7 +62,7 @@ class Parts:
             if manifest.search:
                 words = Tokenizer(folder / model_folder.GENERATOR)
                 self.generator = Generator(backend, words, manifest.model, manifest.search)
-        self.is_whole = bool(self.generator or not (folder and Manifest.read(folder).search))
+        self.is_whole = bool(self.generator or not stored.search)
         self.verifier: Verifier | None = None
         if (self.generator or options.writer) and (checker := _verifier(folder, options)):
             self.verifier = Verifier(Entailment(checker, framework.open_encoder(checker)))
@@ -72,18 +73,18 @@ class Parts:
         retriever = Retriever(knowledge, self.embedder, self.weights, known)
         selector = Selector(retriever, None, self._small_talk, self.phrases)
         backend, settings = self.backend, self.manifest.model
-        if backend and settings and self.manifest.head_selects:
-            trusted, near_miss = self.experience.covers(knowledge), self.manifest.near_miss
-            if trusted.any():
-                candidates = Candidates(knowledge, self._reader, backend.word_embeddings)
-                selector.correction = Correction(
-                    backend, candidates, settings, trusted, near_miss, self.intent
-                )
+        if not (backend and settings and self.manifest.head_selects):
+            return selector
+        if (trusted := self.experience.covers(knowledge)).any():
+            candidates = Candidates(knowledge, self._reader, backend.word_embeddings)
+            near_miss, turns = self.manifest.near_miss, self.manifest.search_turns
+            selector.correction = Correction(
+                backend, candidates, settings, trusted, near_miss, self.intent, turns
+            )
         return selector
 
 
-def _manifest(folder: Path | None, options: Options) -> Manifest:
-    manifest = Manifest.read(folder) if folder else Manifest()
+def _as_asked(manifest: Manifest, options: Options) -> Manifest:
     search = manifest.search if options.generate and not options.writer else None
     if search and options.beams is not None:
         search = dataclasses.replace(search, beams=options.beams)

@@ -42,6 +42,18 @@ def test_13_examples_at_batch_8_give_13_outputs_in_order(bot, monkeypatch):
     assert_alike(bot.respond_all(DIALOGUES), alone)
 
 
+def test_the_search_reads_fewer_turns_only_where_the_head_is_sure_to_select(faq_run, tmp_path):
+    folder = shutil.copytree(faq_run.model, tmp_path / "model")
+    dataclasses.replace(Manifest.read(folder), search_turns=2).write(folder)
+    bot = Targ.load(folder, generate=False, dtype="float32")
+    encoded, turns = bot.parts.embedder.encoder._turns, ["a", "is", "the", "dog", "parking"]
+    assert len(bot.predict([turns])[0].attention.turns) == faq_run.config.model.history_turns
+    assert len(encoded) == 2
+    bot.update(bot.knowledge + FEE)
+    bot.predict([turns])
+    assert len(encoded) == 5
+
+
 def test_one_text_is_not_taken_for_many_dialogues(bot):
     with pytest.raises(TargError, match="takes a list of dialogues"):
         bot.respond_all("Pets?")

@@ -3,7 +3,7 @@
 import collections
 import functools
 import itertools
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -19,6 +19,7 @@ MEASURES = ("text", "title", "words", "pairs", "codes")
 _WEAK_BM25 = 2.0  # keeps the best of several poor matches from counting as a good one
 _STRICTNESS = 8.0  # how far a turn's worst matched token outweighs its others
 _PAIRS_REMEMBERED = 2_000_000  # of a turn and a factoid, at 20 bytes each
+_ROWS_AT_ONCE = 128  # of vectors, which stay in a core's own cache
 
 
 class Index:
@@ -93,26 +94,36 @@ class Index:
             raise TargError(f"the knowledge has no document {document!r}")
         return slice(*self._documents.get(document, (0, len(self.knowledge))))
 
-    def measure(self, turn: str, vector: np.ndarray, document: str) -> np.ndarray:
-        """Compares a turn, which has this vector [D], with the factoids in reach: [MEASURES, N].
+    def measure(self, turns: Mapping[str, np.ndarray], document: str) -> dict[str, np.ndarray]:
+        """Compares turns, which have these vectors [D], with the factoids in reach: [MEASURES, N].
 
         Recent results are remembered, since a turn comes back as the history of the next ones.
         """
-        if (measures := self._measured.pop((turn, document), None)) is None:
-            measures = self._measure(terms(turn), vector, self.reach(document))
-        self._measured[turn, document] = measures
-        if len(self._measured) > self._turns_remembered:
+        found = {turn: self._measured.pop((turn, document), None) for turn in turns}
+        measured = {turn: own for turn, own in found.items() if own is not None}
+        if new := [turn for turn in turns if turn not in measured]:
+            reach = self.reach(document)
+            cosines = self._cosines(np.array([turns[turn] for turn in new]), reach)
+            for turn, own in zip(new, self._embedder.likeness(cosines), strict=True):
+                measured[turn] = np.concatenate([own, self._bm25(terms(turn), reach)])
+        self._measured |= {(turn, document): own for turn, own in measured.items()}
+        while len(self._measured) > self._turns_remembered:
             del self._measured[next(iter(self._measured))]
-        return measures
+        return measured
 
-    def _measure(self, said: list[str], vector: np.ndarray, reach: slice) -> np.ndarray:
+    def _cosines(self, turns: np.ndarray, reach: slice) -> np.ndarray:
+        """Of each turn [J, D] with each factoid's text and title: [J, 2, N]."""
         if reach.stop - reach.start < len(self.knowledge) and not len(self._reworded):
-            cosines = self._vectors[self._rows[:, reach]] @ vector
-        else:
-            cosines = (self._vectors @ vector)[self._rows]
-            for own in cosines:
-                np.maximum.at(own, self._reworded, own[len(self.knowledge) :].copy())
-            cosines = cosines[:, reach]
+            return (self._vectors[self._rows[:, reach]] @ turns[:, None, :, None])[..., 0]
+        # Memory is read once for all the turns, and yet no turn's rounding depends on the others.
+        starts = range(0, len(self._vectors), _ROWS_AT_ONCE)
+        blocks = [self._vectors[start:][:_ROWS_AT_ONCE] @ turns[..., None] for start in starts]
+        cosines = np.concatenate(blocks, axis=1)[..., 0].take(self._rows, axis=1)
+        for own in itertools.chain.from_iterable(cosines):
+            np.maximum.at(own, self._reworded, own[len(self.knowledge) :].copy())
+        return cosines[..., reach]
+
+    def _bm25(self, said: list[str], reach: slice) -> np.ndarray:
         words = hashed(said)
         queries = (
             (self.words, words),
@@ -120,8 +131,7 @@ class Index:
             (self.words, hashed(codes(said))),
         )
         bm25 = np.array([index.scores(query)[reach] for index, query in queries])
-        bm25 /= bm25.max(axis=1, keepdims=True) + _WEAK_BM25
-        return np.concatenate([self._embedder.likeness(cosines), bm25])
+        return bm25 / (bm25.max(axis=1, keepdims=True) + _WEAK_BM25)
 
     def match_tokens(self, turn: Encoded, factoids: np.ndarray) -> np.ndarray:
         """Up to 1 for each factoid, if every token of the turn has its like there, in context.

@@ -125,7 +125,8 @@ class Retriever:
         measure = one_blas_thread(self.index.measure)
         for dialogue, texts in zip(dialogues, recent, strict=True):
             vectors = np.array([encoded[text].vector for text in texts])
-            each = [measure(text, encoded[text].vector, dialogue.document) for text in texts]
+            measured = measure(dict(zip(texts, vectors, strict=True)), dialogue.document)
+            each = [measured[text] for text in texts]
             newest_first = dialogue.turns[: -TURNS - 1 : -1]
             replies = np.array([turn.speaker == "system" for turn in newest_first])
             likeness = self.embedder.likeness(vectors @ vectors[0])
@@ -138,8 +139,10 @@ class Retriever:
     def matches(self, comparison: Comparison) -> Matches:
         dialogue, measures, traits, newest, allowed = comparison
         index, reach = self.index, self.index.reach(dialogue.document)
-        alone, turn_mask = measures @ self.weights.alone, np.arange(TURNS) < len(dialogue.turns)
+        turn_mask = np.arange(TURNS) < len(dialogue.turns)
+        alone = measures[: len(dialogue.turns)] @ self.weights.alone
         support = topic_support(alone, [index.pages[reach], index.sections[reach]])
+        support = stack(support, measures.shape[:2], np.float32)
         rough = np.where(allowed, rough_scores(alone[0], support, turn_mask), IMPOSSIBLE)
         finalists = best_of(rough, self.finalists)
         tokens, own = np.zeros_like(alone[0]), index.match_tokens(newest, reach.start + finalists)

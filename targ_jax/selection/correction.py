@@ -1,5 +1,6 @@
 """A trained head, which adds what it has learnt to the search's scores."""
 
+import dataclasses
 import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from targ_jax.backend import Backend, Scores
 from targ_jax.data.types import Dialogue, Factoid, Knowledge
 from targ_jax.encoding.encoder import Encoded
 from targ_jax.encoding.packing import Tokens, batches, bucket, buckets, stack
-from targ_jax.retrieval.retriever import Found
+from targ_jax.retrieval.retriever import TURNS, Found
 from targ_jax.selection.candidates import CONTEXT, Candidates
 from targ_jax.selection.centroids import with_centroids
 from targ_jax.selection.intent import Intent
@@ -63,12 +64,20 @@ def _digest(factoid: Factoid) -> str:
     return hashlib.sha256(key.encode()).hexdigest()[:16]
 
 
+class Encodings(NamedTuple):
+    """Of the candidates' texts."""
+
+    head: np.ndarray  # as the head reads them
+    questions: np.ndarray  # of the FAQs' questions as they are, for the classifier of turns
+
+
 def encode_candidates(
     backend: Backend, candidates: Candidates, settings: ModelSettings
-) -> np.ndarray:
-    """The head's encodings of the candidates' texts."""
-    encodings = backend.knowledge_encoder.encode_knowledge(candidates.sequences).vector
-    return with_centroids(encodings, candidates) if settings.uses_centroids else encodings
+) -> Encodings:
+    texts = backend.knowledge_encoder.encode_knowledge(candidates.sequences).vector
+    questions = texts[np.unique(candidates.fields[candidates.faq_topics > 0, CONTEXT])]
+    head = with_centroids(texts, candidates) if settings.uses_centroids else texts
+    return Encodings(head, questions)
 
 
 class Correction:
@@ -82,18 +91,24 @@ class Correction:
         trusted: np.ndarray,
         near_miss: float,
         intent: Intent | None,
+        search_turns: int = TURNS,
     ) -> None:
         self._backend = backend
         self._candidates = candidates
         self._settings = settings
         self._trusted = trusted
         self._near_miss = near_miss
-        self._encodings = encode_candidates(backend, candidates, settings)
+        self._encodings, questions = encode_candidates(backend, candidates, settings)
         self._intent = intent
         if intent:
-            texts = backend.knowledge_encoder.encode_knowledge(candidates.sequences).vector
-            questions = np.unique(candidates.fields[candidates.faq_topics > 0, CONTEXT])
-            self._intent_weights = intent.solve(texts[questions])
+            self._intent_weights = intent.solve(questions)
+        # Where the search may have to answer alone, it needs all that it can read.
+        self._search_turns = search_turns if trusted.all() else TURNS
+
+    def for_search(self, dialogue: Dialogue) -> Dialogue:
+        """The head follows the history itself, so the search need not encode all of it again."""
+        turns = TURNS if dialogue.where else self._search_turns
+        return dataclasses.replace(dialogue, turns=dialogue.turns[-turns:])
 
     def applies(self, found: Found) -> bool:
         """Whether the search takes the turn to be about factoids that the head is trusted on."""

@@ -84,7 +84,8 @@ class Selector:
         """Each one's verdict, and the kind of small talk that it is, if any."""
         verdicts, queries, courtesies, correction = {}, {}, [], self.correction
         small_talk = self.small_talk if converses else None
-        for number, found in enumerate(self.retriever.search(dialogues)):
+        searched = list(map(correction.for_search, dialogues)) if correction else dialogues
+        for number, found in enumerate(self.retriever.search(searched)):
             newest = dialogues[number].turns[-1].text
             courtesies.append(small_talk.kind(newest, found) if small_talk else "")
             # A head has never seen its candidates filtered.

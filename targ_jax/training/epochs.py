@@ -29,12 +29,21 @@ def training_epochs(
         dialogues += [[synthesiser.example()] for _ in range(train.knowledge_examples)]
         if (joint := number - train.selection_epochs) >= 0:
             dialogues += [[example] for example in extra_replies[joint :: train.joint_epochs]]
+        if config.model.shared_encoder:  # which encodes a document anew for each step that has it
+            dialogues = _by_document(dialogues)
         yield _shuffled(dialogues, np.random.default_rng([config.seed, number]))
 
 
 def shuffle(examples: Sequence[Example], rng: np.random.Generator) -> list[Example]:
     """Shuffles whole dialogues, whose examples stay together because they share their turns."""
     return _shuffled(by_dialogue(examples), rng)
+
+
+def _by_document(dialogues: list[list[Example]]) -> list[list[Example]]:
+    joined: dict[str | int, list[Example]] = {}
+    for number, own in enumerate(dialogues):
+        joined.setdefault(own[0].dialogue.document or number, []).extend(own)
+    return list(joined.values())
 
 
 def _shuffled(dialogues: list[list[Example]], rng: np.random.Generator) -> list[Example]:

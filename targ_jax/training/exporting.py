@@ -86,6 +86,7 @@ def _manifest(
         words = tuple(sorted(tokens))
         search = Search(beams, reply.max_tokens, reply.length_penalty, vocabulary=words)
     thresholds = reply.detection_threshold, reply.seeking_threshold
+    settings, turns = model.head.ensemble.settings, reply.search_turns
     return model_folder.Manifest(
-        model.head.ensemble.settings, search, *thresholds, head_selects=selects
+        settings, search, *thresholds, head_selects=selects, search_turns=turns
     )

@@ -41,7 +41,7 @@ class Trainer:
     steps: Sequence[Step]
     validation: Sequence[Step]  # for the losses
     validator: Validator  # for the accuracies
-    encodings: jax.Array | None  # of the candidates' texts; None if each step encodes its own
+    encodings: jax.Array | None  # of the candidates, then any turns; None if steps make their own
 
     def train(self, state: State, checkpoints: Checkpoints, log: MetricsLog, stop: Stop) -> State:
         """Raises `Interrupted`, after saving, if it is asked to stop."""

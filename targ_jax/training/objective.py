@@ -24,14 +24,17 @@ _PHRASE_TOKENS = 4
 def sums(
     model: TargModel, pack: Pack, encodings: jax.Array | None, key: jax.Array | None
 ) -> Figures:
-    """One pack's losses and hits. `encodings` are the candidates', unless the pack has its own."""
+    """One pack's losses and hits. `encodings` are of the texts that training leaves alone."""
     keys, targets = split_key(key, 4), pack.targets
-    turns = model.encode_turns(pack.turns, keys[0])
     if pack.knowledge is not None:
         encodings = model.encode_knowledge(pack.knowledge, keys[1])
     assert encodings is not None
+    if pack.turn_encodings is None:
+        turns = model.encode_turns(pack.turns, keys[0])[pack.turn_texts]
+    else:
+        turns = encodings[pack.turn_encodings]
     ensemble = model.head.ensemble
-    inputs = turns[pack.turn_texts], encodings[pack.factoid_texts], pack.features
+    inputs = turns, encodings[pack.factoid_texts], pack.features
     each = ensemble(*inputs, keys[2])
     found = ensemble.pool(each, *inputs)
 

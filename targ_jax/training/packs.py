@@ -50,6 +50,7 @@ class Replies(NamedTuple):
 class Pack(NamedTuple):
     turns: Packed
     turn_texts: Any  # int[B, J]: places among `turns`
+    turn_encodings: Any  # int[B, J]: places among those made beforehand, or None if there are none
     knowledge: Packed | None  # None where the knowledge was encoded beforehand
     factoid_texts: (
         Any  # int[B, K, 3]: places among `knowledge`, or else among the candidates' texts
@@ -87,6 +88,7 @@ class Packer:
         self._writer = writer
         self._vocabulary = np.array(sorted(vocabulary), np.int32)
         self._settings = settings
+        self.encoded_turns: dict[Tokens, int] = {}  # their places among the encodings, if any
         self._query = functools.lru_cache(_EXAMPLES_REMEMBERED)(self._make_query)
         self._reply = functools.lru_cache(_EXAMPLES_REMEMBERED)(self._make_reply)
 
@@ -95,7 +97,7 @@ class Packer:
         sample = examples[:_EXAMPLES_MEASURED]
         packs = max(len(sample) / size, 1)
         tokens = sum(
-            sum(map(len, self._turns(sample[start : start + size])))
+            sum(map(len, self.turns(sample[start : start + size])))
             for start in range(0, len(sample), size)
         )
         # A little short of the average, because a spare example slot costs less than a spare row.
@@ -115,7 +117,7 @@ class Packer:
         runs, start = [], 0
         while start < len(examples):
             run = examples[start : start + shape.examples]
-            while len(_rows(self._turns(run))) > shape.turn_rows:
+            while len(_rows(self.turns(run))) > shape.turn_rows:
                 run = run[:-1]
             runs.append(run)
             start += len(run)
@@ -135,9 +137,12 @@ class Packer:
         """Leaves out the knowledge if it gets no rows, and the replies if there is no `rng`."""
         size, settings = shape.examples, self._settings
         queries = [self._query(example) for example in examples]
-        turns = self._turns(examples)
-        places = {turn: place for place, turn in enumerate(turns)}
-        turn_texts = [[places[turn] for turn in query.turns] for query in queries]
+        turns = self.turns(examples)
+
+        def among(places: dict[Tokens, int]) -> np.ndarray:
+            each = ([places[turn] for turn in query.turns] for query in queries)
+            return stack(each, (size, settings.history_turns), np.int32)
+
         fields = [self.candidates.fields[query.candidates] for query in queries]
         knowledge = None
         if knowledge_rows:
@@ -147,7 +152,8 @@ class Packer:
             knowledge = pack(sequences, _rows(sequences), (knowledge_rows, MAX_TEXT_TOKENS))
         return Pack(
             turns=pack(turns, _rows(turns), (shape.turn_rows, MAX_TEXT_TOKENS)),
-            turn_texts=stack(turn_texts, (size, settings.history_turns), np.int32),
+            turn_texts=among({turn: place for place, turn in enumerate(turns)}),
+            turn_encodings=among(self.encoded_turns) if self.encoded_turns else None,
             knowledge=knowledge,
             factoid_texts=stack(fields, (size, settings.candidates, 3), np.int32),
             features=batch_features(queries, size, settings.history_turns, settings.candidates),
@@ -201,7 +207,8 @@ class Packer:
             labels=np.where(predicted, self._vocabulary.searchsorted(target.ids), -1).astype("i4"),
         )
 
-    def _turns(self, examples: Iterable[Example]) -> list[Tokens]:
+    def turns(self, examples: Iterable[Example]) -> list[Tokens]:
+        """Those that the head reads, each once."""
         newest = self._settings.history_turns
         turns = (turn for example in examples for turn in example.dialogue.turns[-newest:])
         return list(dict.fromkeys(self.candidates.read(turn).sequence for turn in turns))

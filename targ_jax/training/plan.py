@@ -46,7 +46,8 @@ class Batcher:
 
         Fewer devices take more rounds over the same packs, and so reach the same gradient.
         """
-        rows = bucket(max(map(self._packer.knowledge_rows, step.packs)), 8) if with_knowledge else 0
+        rows = max(map(self._packer.knowledge_rows, step.packs)) if with_knowledge else 0
+        rows = rows and min(bucket(rows, 8), bucket(rows, 12))
 
         def build(place: int) -> Pack:
             examples = step.packs[place] if place < len(step.packs) else ()

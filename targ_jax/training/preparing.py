@@ -1,6 +1,7 @@
 """All that is worked out before the first step."""
 
 import dataclasses
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +38,7 @@ def make_trainer(
     mesh: devices.Devices,
     packs_per_step: int,
 ) -> Trainer:
-    """Plans every step, and encodes the knowledge if training will not change its encodings."""
+    """Plans every step, and encodes the texts whose encodings training will not change."""
     settings, train = model.head.ensemble.settings, config.train
     embeddings = np.asarray(model.turn_encoder.embed_tokens.weight[...])
     reader = Tokenizer(fixed / model_folder.TURN_ENCODER)
@@ -74,7 +75,12 @@ def make_trainer(
     encodings, intent = None, None
     if not settings.shared_encoder:
         backend = JaxBackend(model.without_generator(), mesh)
-        encodings = mesh.put(encode_candidates(backend, candidates, settings), mesh.replicated)
+        table = encode_candidates(backend, candidates, settings).head
+        if not updater.trains("turn_encoder.", "head.markers"):
+            turns = sorted(packer.turns(itertools.chain(*epochs, validation)))
+            packer.encoded_turns = dict(zip(turns, itertools.count(len(table))))
+            table = np.concatenate([table, backend.turn_encoder.load(turns).vector])
+        encodings = mesh.put(table, mesh.replicated)
         if train.intent_weight:
             intent = _fitted_intent(config, data, backend, candidates)
     validator = Validator(validation, retriever, candidates, mesh, config.reply, intent)

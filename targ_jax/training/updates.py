@@ -76,6 +76,11 @@ class Updater:
         self.update = jax.jit(exactly(self._update), donate_argnums=0, out_shardings=outputs)
         self.measure = jax.jit(exactly(self._measure), out_shardings=devices.replicated)
 
+    def trains(self, *prefixes: str) -> bool:
+        """Whether it changes any parameter whose name starts so."""
+        trained = (names for group, names in self._groups.items() if group != "frozen")
+        return any(name.startswith(prefixes) for names in trained for name in names)
+
     def initial_state(self, model: TargModel) -> State:
         parameters, _ = split(model)
         parameters = self._devices.put(parameters, self._devices.for_parameters(parameters))

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -38,6 +40,20 @@ def folder(tmp_path_factory):
 def bot(tiny, folder):
     """On an encoder with random weights, so that words decide."""
     return Targ.load(knowledge=folder, encoder=tiny / "bert", dtype="float32")
+
+
+@given(st.integers(0, 99), st.integers(1, 7))
+def test_a_turn_measures_the_same_whatever_is_measured_with_it(bot, seed, count):
+    index, rng = bot.selector.retriever.index, np.random.default_rng(seed)
+    turns = {f"train {n}": rng.standard_normal(index._vectors.shape[1], "f4") for n in range(count)}
+    with mock.patch("targ_jax.retrieval.index._ROWS_AT_ONCE", 5):
+        index._measured.clear()
+        together = index.measure(turns, "")
+        for turn, vector in turns.items():
+            index._measured.clear()
+            np.testing.assert_array_equal(index.measure({turn: vector}, "")[turn], together[turn])
+            plain = bot.parts.embedder.likeness((index._vectors @ vector)[index._rows])
+            np.testing.assert_allclose(together[turn][:2], plain, rtol=1e-4, atol=1e-3)
 
 
 def history_share(reply):

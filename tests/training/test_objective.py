@@ -7,6 +7,8 @@ from targ_jax.training import objective
 from targ_jax.training.plan import Step
 from tests.training.trainers import make_trainer
 
+FROZEN_TURNS = "turn_encoder.,head.markers"
+
 
 def first_pack(trainer, examples):
     batch = trainer.batcher.batch(Step([examples], True, False), 1, trainer.encodings is None)
@@ -50,6 +52,16 @@ def test_a_pack_scores_as_its_examples_do_alone(document_run):
     first, second = (sums(first_pack(trainer, [example])) for example in examples)
     for name, total in together.items():
         np.testing.assert_allclose(total, first[name] + second[name], rtol=1e-5, err_msg=name)
+
+
+def test_frozen_turns_are_encoded_beforehand_to_the_same_effect(document_run):
+    trainer, model = make_trainer(document_run.but({"train.frozen": FROZEN_TURNS}).config)
+    pack = first_pack(trainer, trainer.steps[-1].packs[0])
+    assert pack.turn_encodings is not None
+    sums = jax.jit(lambda pack: objective.sums(model, pack, trainer.encodings, None))
+    anew = sums(pack._replace(turn_encodings=None))
+    for name, total in sums(pack).items():
+        np.testing.assert_allclose(total, anew[name], rtol=1e-4, err_msg=name)
 
 
 def test_the_phrase_loss_counts_the_last_four_tokens_of_the_same_reply():

@@ -1,4 +1,5 @@
 import collections
+import itertools
 
 import jax
 import numpy as np
@@ -6,7 +7,7 @@ import numpy as np
 from targ_jax.data.messages import as_dialogue
 from targ_jax.data.types import Example
 from targ_jax.training.data import load_data
-from targ_jax.training.epochs import shuffle
+from targ_jax.training.epochs import shuffle, training_epochs
 
 
 def test_each_epoch_has_each_example_once(trainer_and_model, document_run):
@@ -29,6 +30,13 @@ def test_shuffling_moves_whole_dialogues():
     orders = ["".join(e.id for e in shuffle(examples, np.random.default_rng(n))) for n in (0, 1)]
     assert orders[0] != orders[1]
     assert all(f"{dialogue}0{dialogue}1" in order for dialogue in "abcdefgh" for order in orders)
+
+
+def test_an_encoder_in_training_meets_each_document_once_an_epoch(document_run):
+    config = document_run.but({"model.shared_encoder": True}).config
+    for epoch in training_epochs(config, load_data(config).train, []):
+        met = [name for name, _ in itertools.groupby(e.dialogue.document for e in epoch)]
+        assert len(met) == len(set(met)) > 1
 
 
 def test_steps_share_one_shape_and_hold_each_text_once(trainer_and_model):
