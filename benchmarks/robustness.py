@@ -1,14 +1,12 @@
 """Scores a model on a split as it is, and as a speech recogniser might have written it."""
 
-import argparse
 import dataclasses
 import functools
 import random
 import re
 from collections.abc import Iterable, Sequence
 
-from targ_jax import Targ
-from targ_jax.data import benchmarks
+from benchmarks.common import model_and_split
 from targ_jax.data.types import Turn
 from targ_jax.evaluation.headline import score_replies
 from targ_jax.report.tables import markdown
@@ -62,15 +60,7 @@ def _spelt(digits: str) -> str:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", required=True)
-    parser.add_argument("--data_dir", required=True)
-    parser.add_argument("--split", default="val")
-    arguments = parser.parse_args(argv)
-
-    dataset = benchmarks.detect(arguments.data_dir)
-    split = benchmarks.load_split(dataset, arguments.data_dir, arguments.split)
-    bot = Targ.load(arguments.model, split.knowledge, generate=False)
+    bot, split = model_and_split(__doc__, argv, generate=False)
     mangle = functools.cache(Mangler(factoid.name for factoid in split.knowledge))
     clean = [example.dialogue for example in split.examples]
     messy = [dataclasses.replace(one, turns=tuple(map(mangle, one.turns))) for one in clean]

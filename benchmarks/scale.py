@@ -3,13 +3,12 @@
 import argparse
 import dataclasses
 import itertools
-import os
 import random
 import statistics
-import tempfile
 import time
 from collections.abc import Sequence
 
+from benchmarks.common import own_cache
 from benchmarks.speed.job import peak_gigabytes
 from targ_jax import Targ
 from targ_jax.data.types import Factoid, Knowledge
@@ -64,7 +63,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments = parser.parse_args(argv)
 
     rows = []
-    with tempfile.TemporaryDirectory() as os.environ["TARG_CACHE"]:
+    with own_cache():
         for count in sorted(arguments.factoids):
             knowledge = enlarged(read_knowledge(arguments.knowledge), count)
             started = time.perf_counter()

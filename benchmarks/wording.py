@@ -1,12 +1,10 @@
 """Scores the same selected passages in several wordings, to show what each part of a reply adds."""
 
-import argparse
 import dataclasses
 from collections.abc import Sequence
 from statistics import fmean
 
-from targ_jax import Targ
-from targ_jax.data import benchmarks
+from benchmarks.common import model_and_split
 from targ_jax.data.types import Reply
 from targ_jax.evaluation import metrics
 from targ_jax.generation import english, writing
@@ -15,17 +13,9 @@ from targ_jax.selection.selector import Choice
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", required=True)
-    parser.add_argument("--data_dir", required=True)
-    parser.add_argument("--split", default="val")
-    arguments = parser.parse_args(argv)
-
-    dataset = benchmarks.detect(arguments.data_dir)
-    split = benchmarks.load_split(dataset, arguments.data_dir, arguments.split)
+    bot, split = model_and_split(__doc__, argv)
     labelled = [(e.dialogue, e.label.reply) for e in split.examples if e.label and e.label.span]
     dialogues, references = zip(*labelled, strict=True)
-    bot = Targ.load(arguments.model, split.knowledge)
     generator, verifier = bot.parts.generator, bot.parts.verifier
     assert generator and verifier, "the model must have a generator"
     choices = bot.selector.choose(dialogues, threshold=0)

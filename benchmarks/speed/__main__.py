@@ -31,7 +31,7 @@ def in_own_process(job: Job, contender: Contender, result: Any) -> Any:
     command += [contender.function, msgspec.json.encode(contender.arguments).decode()]
     # No compiled program is kept from one contender for the next, so warm-ups are whole.
     caches = {"JAX_COMPILATION_CACHE_DIR": tempfile.mkdtemp(dir=folder)}
-    if job.random_weights or contender.function == "ours.loading":
+    if job.random_weights:
         caches["TARG_CACHE"] = f"{folder}/cache"
     caches["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
     finished = subprocess.run(

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import jax
 from ml_collections import ConfigDict
 
+from benchmarks.common import own_cache
 from benchmarks.speed.job import (
     TRAINING_STEPS,
     Case,
@@ -21,7 +22,6 @@ from benchmarks.speed.job import (
     single_cases,
 )
 from targ_jax import Targ, devices
-from targ_jax.cache import cache_dir
 from targ_jax.cli.config_file import load_config
 from targ_jax.data.types import Dialogue
 from targ_jax.generation import writing
@@ -99,14 +99,13 @@ def loading(job: Job) -> Timing:
     """From new passages to the search's whole index of them."""
     knowledge = read_knowledge(job.knowledge)[: job.passages]
     bot = Targ.load(knowledge=knowledge[:1], encoder=job.search_encoder)
-    for stored in cache_dir().glob("encodings/*"):  # this work has a cache of its own
-        stored.unlink()
 
     def warm_up() -> None:
         bot.update(knowledge[:64])
         bot.update(knowledge[:1])  # so that it has none of them left
 
-    return measure(bot.update, [knowledge], warm_up)
+    with own_cache():
+        return measure(bot.update, [knowledge], warm_up)
 
 
 def start(job: Job, with_model: bool = False) -> Timing:

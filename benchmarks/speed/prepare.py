@@ -41,10 +41,8 @@ def prepare(job: Job) -> tuple[Job, Facts]:
     bot = Targ.load(job.model, read_knowledge(job.knowledge))
     generator = bot.parts.generator
     assert bot.backend and generator, "the model must have a generator"
-    job.titles = bot.selector.retriever.index.titles
-    job.texts = [
-        f"{title}\n{f.text.strip()}" for title, f in zip(job.titles, knowledge, strict=True)
-    ]
+    index = bot.selector.retriever.index
+    job.titles, job.texts = index.titles, list(map(index.text, range(len(knowledge))))
     full = (
         stand_in.BART_BASE
         if job.random_weights

@@ -2,9 +2,11 @@
 
 import pytest
 
+from benchmarks import full_size
 from benchmarks.scale import enlarged
 from benchmarks.speed.__main__ import main
 from targ_jax import Factoid
+from targ_jax.training.data import load_data
 
 
 def test_copies_of_the_knowledge_have_their_own_names_and_answers():
@@ -13,6 +15,13 @@ def test_copies_of_the_knowledge_have_their_own_names_and_answers():
     assert first == faq
     assert len({copy.name for copy in copies}) == len({copy.text for copy in copies}) == 49
     assert all(copy.text.startswith(copy.name) and copy.kind == "hotel" for copy in copies)
+
+
+@pytest.mark.slow
+def test_training_is_timed_on_copies_of_the_data(document_run, capsys):
+    full_size.main(["--config=configs/doc2dial.py", "--copies=3", *document_run.overrides])
+    examples = capsys.readouterr().out.splitlines()[-1].strip("| ").split(" | ")[0]
+    assert int(examples) == 3 * len(load_data(document_run.config).train.examples)
 
 
 @pytest.mark.slow
