@@ -20,8 +20,11 @@ ABLATIONS = ["default", "dot", "bilinear", "outer", "no_attention", "no_pretrain
 # From `paper` towards the default: each keeps those before it, and gives these fields their own.
 DEPARTURES = {
     "sentence_encoder": ("encoder", "search_encoder"),
-    "frozen_encoders": ("model.shared_encoder", "model.text_rank", "train.frozen"),
-    "token_evidence": ("model.token_evidence",),
+    "frozen_encoders": ("model.shared_encoder", "train.frozen"),
+    "token_evidence": (
+        *("model.token_evidence", "model.width", "model.text_rank"),
+        "train.head_learning_rate",
+    ),
     "span_context": ("model.span_context",),
 }
 

@@ -18,5 +18,6 @@ def get_config(variant: str = "default") -> ConfigDict:
     config.train.selection_epochs = 5
     config.train.joint_epochs = 3
     config.train.check_replies = False  # which would teach it to say all of every passage
+    config.reply.max_tokens = 32  # the clauses themselves finish a longer reply
     config.reply.length_penalty = 0.5  # agents say less than the passage does
     return with_variant(config, variant)

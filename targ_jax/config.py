@@ -38,18 +38,21 @@ VARIANTS: dict[str, dict[str, object]] = {
         "train.intent_weight": 0.0,
         "train.frozen": ("generator.encoder.",),
     },
-    "full_generator": FULL_GENERATOR,
+    "full_generator": FULL_GENERATOR | {"reply.max_tokens": 96},
     "paper": {
         "encoder": "facebook/bart-base",
         "search_encoder": DEFAULT_ENCODER,  # which here only makes the shortlist
         "model.members": 1,
+        "model.width": 128,
         "model.text_rank": 128,
         "model.shared_encoder": True,
         "model.token_evidence": False,
         "model.span_context": False,
+        "train.head_learning_rate": 1e-3,
         "train.vary_dialogues": False,
         "train.intent_weight": 0.0,
         **FULL_GENERATOR,
+        "reply.max_tokens": 96,
         "train.frozen": ("generator.encoder.",),
     },
 }

@@ -22,7 +22,7 @@ from targ_jax.model.weights import load_encoder
 from targ_jax.retrieval.embedder import Embedder
 
 # Each costs a compilation. A turn or a claim is one row, whose time grows with its width.
-_WIDTHS = (16, 32, 48, 64, 96, MAX_TEXT_TOKENS, 256, MAX_PASSAGE_TOKENS)
+_WIDTHS = (16, 24, 32, 48, 64, 96, MAX_TEXT_TOKENS, 256, MAX_PASSAGE_TOKENS)
 _CPU_TOKENS, _ACCELERATOR_TOKENS = 1024, 8192  # in a full batch, for each device
 
 

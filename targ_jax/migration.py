@@ -18,8 +18,12 @@ _PRIOR = "ensemble.members.prior"
 _SIBLING = "ensemble.members.merge.bias"  # a head has a prior if it has this
 _FORMAT_1_PRIOR = (0.0, 6.0)  # on the search, and on an entity that the newest turn names
 # Settings whose defaults have changed. A run goes on with those that it was started with.
+_OF_ANY = [
+    *("model.width", "train.selection_epochs", "train.joint_epochs"),
+    *("train.head_learning_rate", "train.generator_learning_rate"),
+]
 _OF_CUSTOM = [
-    *("model.members", "train.frozen", "train.selection_epochs", "train.knowledge_examples"),
+    *("model.members", "train.frozen", "train.knowledge_examples"),
     "train.encoder_learning_rate",
 ]
 _UNRECORDED = FULL_GENERATOR | {"train.intent_weight": 0.0}  # how it trained, with no setting
@@ -82,5 +86,5 @@ def run_record(record: dict[str, Any], reads_differently: bool) -> dict[str, Any
     data = {} if reads_differently else record["data"]
     fields = {"data": data, "finds_labels": False, "exported": record["config"]["reply"]}
     config = flatten(record["config"])
-    changed = ["train.generator_learning_rate", *_OF_CUSTOM * (config["dataset"] == "custom")]
+    changed = _OF_ANY + _OF_CUSTOM * (config["dataset"] == "custom")
     return record | fields | {"keeps": _UNRECORDED | {field: config[field] for field in changed}}

@@ -9,7 +9,7 @@ from targ_jax.backend import Backend, Prompts
 from targ_jax.data.types import Dialogue, Knowledge, Reply
 from targ_jax.encoding.packing import batches, stack
 from targ_jax.encoding.tokens import MAX_SOURCE_TOKENS, Tokenizer, Tokens
-from targ_jax.generation.repairs import as_excerpt, with_repairs, without_slips
+from targ_jax.generation.repairs import mended, with_repairs
 from targ_jax.generation.settings import Search
 from targ_jax.generation.writing import Drafts, may_reword
 from targ_jax.selection.selector import Choice
@@ -35,7 +35,7 @@ class Generator:
         choices: Sequence[Choice],
         progress: Callable[[int], object],
     ) -> Drafts:
-        """The beams that finish, and repairs of them, for each reply that may be reworded."""
+        """The beams, and repairs of them, for each reply that may be reworded."""
         replies = [choice.reply for choice in choices]
         every = (self.source(knowledge, *pair) for pair in zip(dialogues, replies, strict=True))
         sources = {number: source for number, source in enumerate(every) if source}
@@ -49,8 +49,7 @@ class Generator:
             beams = self._generate(tokens, prefixes, size, lengths[group[-1]])
             for number, own in zip(group, beams, strict=False):
                 first, quotation = replies[number].evidence[0].span.start, replies[number].text
-                mend = as_excerpt if knowledge[first].is_clause else without_slips
-                texts = [mend(text, quotation) for text in self._texts(own)]
+                texts = mended(self._texts(own), quotation, knowledge[first].is_clause)
                 drafts[number] = with_repairs(texts, quotation)
             progress(len(group))
         return drafts
@@ -94,9 +93,10 @@ class Generator:
         )
         return self.backend.generate(prompts, self.search)
 
-    def _texts(self, beams: np.ndarray) -> list[str]:
+    def _texts(self, beams: np.ndarray) -> list[tuple[str, bool]]:
+        """Each one's words, and whether it finished."""
         end = self.tokenizer.separator  # which the last place is forced to be
-        return [self.tokenizer.decode(tokens) for tokens in beams.tolist() if end in tokens[:-1]]
+        return [(self.tokenizer.decode(tokens), end in tokens[:-1]) for tokens in beams.tolist()]
 
 
 def _padded_length(source: Tokens) -> int:

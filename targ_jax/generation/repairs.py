@@ -5,7 +5,7 @@ name. The check can miss that, and a slight rewording is worth nothing to the re
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 
 from rapidfuzz.distance import LCSseq
@@ -17,6 +17,13 @@ _NEAR_COPY = 2 / 3  # of a draft's words stand in the passage, in the same order
 _COPIED_WORDS = 3  # in a row, which show that a draft has begun to copy
 _EXCERPT_SENTENCES = 2  # 19 in 20 of Doc2Dial's replies have no more
 _WORD = re.compile(r"\w+")
+
+
+def mended(beams: Iterable[tuple[str, bool]], passage: str, is_clauses: bool) -> list[str]:
+    """Takes each draft with whether it finished. Only an excerpt can be finished for it."""
+    if is_clauses:
+        return [text for draft, _ in beams if (text := as_excerpt(draft, passage))]
+    return [without_slips(draft, passage) for draft, ended in beams if ended]
 
 
 def without_slips(draft: str, passage: str) -> str:
@@ -31,7 +38,7 @@ def without_slips(draft: str, passage: str) -> str:
 
 
 def as_excerpt(draft: str, clauses: str) -> str:
-    """The same for clauses, of which a reply may give only a part.
+    """The same for clauses, of which a reply may give a part. It is empty if none is copied.
 
     The draft supplies its opening, and says where to start and stop. The words between are the
     clauses' own, to the end of the sentence in which it first stops copying them.
@@ -39,12 +46,13 @@ def as_excerpt(draft: str, clauses: str) -> str:
     said, read = list(_WORD.finditer(draft)), list(_WORD.finditer(clauses))
     first, second = ([word[0].lower() for word in own] for own in (said, read))
     runs = SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks()
-    if run := next((run for run in runs if run.size >= _COPIED_WORDS), None):
-        start, stop = read[run.b].end(), read[run.b + run.size - 1].end()
-        rest = english.sentences(clauses[stop - 1 :])[0]
-        copied = (clauses[start : stop - 1] + rest).rstrip(" ,;:.?!")
-        draft = draft[: said[run.a].end()] + copied + ("?" if draft.endswith("?") else ".")
-    return " ".join(english.sentences(draft)[:_EXCERPT_SENTENCES])
+    least = min(_COPIED_WORDS, len(read)) or 1
+    if not (run := next((run for run in runs if run.size >= least), None)):
+        return ""
+    start, last = read[run.b].end(), read[run.b + run.size - 1].end() - 1
+    copied = (clauses[:last] + english.sentences(clauses[last:])[0])[start:].rstrip(" ,;:.?!")
+    text = draft[: said[run.a].end()] + copied + ("?" if draft.endswith("?") else ".")
+    return " ".join(english.sentences(text)[:_EXCERPT_SENTENCES])
 
 
 def repaired(texts: Sequence[str]) -> list[str]:

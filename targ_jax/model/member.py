@@ -55,6 +55,12 @@ class Member(nnx.Module):
             self.state_width = width
             # It starts from the search's answer, and learns how far to depart from it.
             self.prior = nnx.Param(jnp.array(_INITIAL_PRIOR))
+        else:
+            # Equation (4) is then all that compares texts. With both sides alike and of unit
+            # variance, it starts as their likeness. From small, unrelated weights it stays at 0.
+            self.turn_text.weight[...] *= (3 * text_width) ** 0.5 / 2
+            self.factoid_text = nnx.clone(self.turn_text)
+            self.interaction.factoid = nnx.clone(self.interaction.turn)
         self.spans = Spans(settings, self.state_width, rngs)
         if settings.detection:
             self.detector = Detector(text_width, settings.token_evidence, rngs)
@@ -67,6 +73,8 @@ class Member(nnx.Module):
         key: jax.Array | None = None,
     ) -> Selection:
         keys = split_key(key, 5)
+        if not self.settings.token_evidence:  # noise would drown the only evidence that it has
+            keys[:2] = None, None
         texts = factoids[:, :, TEXT]
         cosines = jnp.einsum("bjd,bkfd->bjkf", turns, factoids)
         # Texts are read through a narrow, noisy opening, or the head learns the documents by heart.

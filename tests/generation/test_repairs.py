@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from targ_jax.generation.repairs import as_excerpt, without_slips
+from targ_jax.generation.repairs import as_excerpt, mended, without_slips
 
 FARES = "Tolls are included in the price. Tipping is not required."
 
 
 @pytest.mark.parametrize(
-    ("draft", "passage", "mended"),
+    ("draft", "passage", "wanted"),
     [
         ("Tolls are not required. Anything else?", FARES, f"{FARES} Anything else?"),
         (
@@ -20,8 +20,8 @@ FARES = "Tolls are included in the price. Tipping is not required."
         ("We open at 6 am am.", "Yes, we open at 6 am.", "We open at 6 am."),
     ],
 )
-def test_a_near_copy_becomes_the_passage(draft, passage, mended):
-    assert without_slips(draft, passage) == mended
+def test_a_near_copy_becomes_the_passage(draft, passage, wanted):
+    assert without_slips(draft, passage) == wanted
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ RECORD = "keep a record of all calls , with their dates. Send it to us. We reply
 
 
 @pytest.mark.parametrize(
-    ("draft", "mended"),
+    ("draft", "wanted"),
     [
         (
             "You must keep a record of all dates. Keep a record of all dates.",
@@ -44,12 +44,22 @@ RECORD = "keep a record of all calls , with their dates. Send it to us. We reply
         ("Do you keep a record?", "Do you keep a record of all calls , with their dates?"),
         ("Send it to us", "Send it to us."),
         (RECORD, "keep a record of all calls , with their dates. Send it to us."),
-        ("Have you written?", "Have you written?"),
+        ("Have you written?", ""),
         ("", ""),
     ],
 )
-def test_a_copy_of_clauses_keeps_its_opening_and_goes_on_in_their_words(draft, mended):
-    assert as_excerpt(draft, RECORD) == mended
+def test_a_copy_of_clauses_keeps_its_opening_and_goes_on_in_their_words(draft, wanted):
+    assert as_excerpt(draft, RECORD) == wanted
+
+
+def test_a_clause_of_one_word_is_said_once():
+    assert as_excerpt("Note:Note:Note:", "Note:") == "Note."
+
+
+def test_an_unfinished_draft_is_used_only_where_the_clauses_finish_it():
+    beams = [("Please send it to", False), ("You would have to", False), ("Write to us.", True)]
+    assert mended(beams, RECORD, is_clauses=True) == ["Please send it to us."]
+    assert mended(beams, RECORD, is_clauses=False) == ["Write to us."]
 
 
 @given(st.integers(0, 16), st.lists(st.sampled_from(RECORD.split()), max_size=12))
