@@ -111,9 +111,9 @@ def product_dtype(requested: str) -> str:
 
 
 def decodes_in_int8(requested: str) -> bool:
-    """Whether the decoder uses int8 weights. "auto" does on a CPU that multiplies in int8."""
+    """Whether the decoder uses int8 weights. "auto" does on an x86 CPU, where that is faster."""
     on_cpu = jax.default_backend() == "cpu"
-    return requested == "int8" or (requested == "auto" and on_cpu and _cpu_has("avx512_vnni"))
+    return requested == "int8" or (requested == "auto" and on_cpu and _cpu_has("avx2"))
 
 
 def _cpu_has(instructions: str) -> bool:

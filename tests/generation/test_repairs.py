@@ -57,9 +57,9 @@ def test_a_clause_of_one_word_is_said_once():
 
 
 def test_an_unfinished_draft_is_used_only_where_the_clauses_finish_it():
-    beams = [("Please send it to", False), ("You would have to", False), ("Write to us.", True)]
+    beams = [("Please send it to", False), ("You would have to", False), ("Write soon.", True)]
     assert mended(beams, RECORD, is_clauses=True) == ["Please send it to us."]
-    assert mended(beams, RECORD, is_clauses=False) == ["Write to us."]
+    assert mended(beams, RECORD, is_clauses=False) == ["Write soon."]
 
 
 @given(st.integers(0, 16), st.lists(st.sampled_from(RECORD.split()), max_size=12))
