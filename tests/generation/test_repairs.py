@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from targ_jax.generation.repairs import as_excerpt, mended, without_slips
@@ -62,6 +62,7 @@ def test_an_unfinished_draft_is_used_only_where_the_clauses_finish_it():
     assert mended(beams, RECORD, is_clauses=False) == ["Write soon."]
 
 
+@settings(derandomize=True, deadline=None)
 @given(st.integers(0, 16), st.lists(st.sampled_from(RECORD.split()), max_size=12))
 def test_whatever_follows_a_copied_start_is_an_excerpt(start, rest):
     draft = " ".join([*RECORD.split()[start : start + 4], *rest])

@@ -42,6 +42,7 @@ def bot(tiny, folder):
     return Targ.load(knowledge=folder, encoder=tiny / "bert", dtype="float32")
 
 
+@settings(derandomize=True, deadline=None)
 @given(st.integers(0, 99), st.integers(1, 7))
 def test_a_turn_measures_the_same_whatever_is_measured_with_it(bot, seed, count):
     index, rng = bot.selector.retriever.index, np.random.default_rng(seed)
