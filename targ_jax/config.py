@@ -12,6 +12,7 @@ from targ_jax.settings import (
     DEFAULT_HEAD_ENCODER,
     DEFAULT_THRESHOLD,
     DEFAULT_VERIFIER,
+    TURNS,
     ModelSettings,
 )
 
@@ -25,6 +26,7 @@ FULL_GENERATOR: dict[str, object] = {
     "train.one_closing": False,
     "train.generator_learning_rate": 1e-4,
 }
+_WHOLE_BART = FULL_GENERATOR | {"reply.max_tokens": 96}  # which writes each reply to its end
 # Each variant of the method is a few changes to the config it is applied to.
 VARIANTS: dict[str, dict[str, object]] = {
     "default": {},
@@ -38,7 +40,7 @@ VARIANTS: dict[str, dict[str, object]] = {
         "train.intent_weight": 0.0,
         "train.frozen": ("generator.encoder.",),
     },
-    "full_generator": FULL_GENERATOR | {"reply.max_tokens": 96},
+    "full_generator": _WHOLE_BART,
     "paper": {
         "encoder": "facebook/bart-base",
         "search_encoder": DEFAULT_ENCODER,  # which here only makes the shortlist
@@ -51,8 +53,7 @@ VARIANTS: dict[str, dict[str, object]] = {
         "train.head_learning_rate": 1e-3,
         "train.vary_dialogues": False,
         "train.intent_weight": 0.0,
-        **FULL_GENERATOR,
-        "reply.max_tokens": 96,
+        **_WHOLE_BART,
         "train.frozen": ("generator.encoder.",),
     },
 }
@@ -133,7 +134,7 @@ def base_config() -> ConfigDict:
     reply.selector = "head"  # or "search", or "best" for whichever does better on validation
     reply.detection_threshold = DEFAULT_THRESHOLD  # a turn with less confidence is declined
     reply.seeking_threshold = 0.5  # of the detector, in a benchmark's predictions
-    reply.search_turns = 7  # that the search reads where a head selects; fewer take less time
+    reply.search_turns = TURNS  # that the search reads where a head selects; fewer take less time
     reply.beams = 0  # with 0, one after training on phrases, and otherwise four
     reply.max_tokens = 96
     reply.length_penalty = 1.0
@@ -231,7 +232,7 @@ _RANGES: dict[tuple[int, int | None], list[str]] = {
         *("train.phrase_weight", "train.intent_weight"),
     ],
     (4, None): ["train.common_tokens", "reply.common_tokens"],  # BART's special tokens come first
-    (1, 7): ["reply.search_turns"],
+    (1, TURNS): ["reply.search_turns"],
     (2, 64): ["model.history_turns"],
     (2, 512): ["reply.max_tokens"],
 }

@@ -36,10 +36,10 @@ from targ_jax.errors import TargError
 from targ_jax.generation.settings import Search
 from targ_jax.migration import FORMAT_VERSION
 from targ_jax.reading.knowledge import read_knowledge
-from targ_jax.retrieval.retriever import TURNS, Weights
+from targ_jax.retrieval.retriever import Weights
 from targ_jax.selection.correction import Experience
 from targ_jax.selection.intent import Intent
-from targ_jax.settings import DEFAULT_THRESHOLD, ModelSettings
+from targ_jax.settings import DEFAULT_THRESHOLD, TURNS, ModelSettings
 
 MANIFEST = "targ.json"
 HEAD = "head.safetensors"

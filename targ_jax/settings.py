@@ -6,6 +6,7 @@ DEFAULT_ENCODER = "ibm-granite/granite-embedding-small-english-r2"  # of the sea
 DEFAULT_HEAD_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"  # cheaper to train
 DEFAULT_VERIFIER = "cross-encoder/nli-MiniLM2-L6-H768"
 DEFAULT_THRESHOLD = 0.55  # of confidence; declines over four in five unanswerable questions
+TURNS = 7  # the most that the search reads
 ATTENTIONS = ("dot", "bilinear", "outer")
 DTYPES = ("auto", "float32", "bfloat16", "int8")
 DILATIONS = (1, 1, 2, 4)  # of the convolutions along a document

@@ -6,6 +6,7 @@ Whatever is fitted, thresholds included, is fitted without the set that it is sc
 import argparse
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +14,21 @@ from benchmarks.own import peers
 from benchmarks.own.fit import Measured, fit, measure_sets
 from benchmarks.own.sets import QuestionSet, calibration_error
 from targ_jax.report.tables import markdown
-from targ_jax.retrieval.index import MEASURES
 from targ_jax.retrieval.retriever import Weights
 from targ_jax.settings import DEFAULT_ENCODER, DEFAULT_HEAD_ENCODER, DEFAULT_THRESHOLD
 
 _DECLINED = 0.82  # the share for which a peer's threshold is set
+Searches = dict[str, dict[str, Any]]  # each one's arguments for `Measured.restricted`
+_OF_MEASURES: Searches = {
+    "BM25 with topic attention": {"measures": ["words"], "tokens": False},
+    "Cosine with topic attention": {"measures": ["text"], "tokens": False},
+    "Hybrid with topic attention": {"measures": ["text", "words"], "tokens": False},
+}
+_OF_HISTORY: Searches = {
+    "targ-jax on the last turn": {"history": False},
+    "targ-jax without topic attention": {"topics": False},
+    "targ-jax": {},
+}
 # For each set: each question's first factoid, a score for it, and whether it is answered.
 Outcome = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -56,17 +67,11 @@ def peer_rows(sets: Sequence[QuestionSet], encoders: Sequence[str]) -> Iterator[
         yield row(name, sets, list(by_threshold(sets, own)), ours=False)
 
 
-def our_rows(real: Sequence[Measured], small: Sequence[Measured]) -> Iterator[list[str]]:
-    for name, measures, tokens, history in (
-        ("BM25 with topic attention", ("words",), False, True),
-        ("Cosine with topic attention", ("text",), False, True),
-        ("Hybrid with topic attention", ("text", "words"), False, True),
-        ("targ-jax without topic attention", MEASURES, True, False),
-        ("targ-jax", MEASURES, True, True),
-    ):
-        scored, extra = (
-            [one.restricted(measures, tokens, history) for one in sets] for sets in (real, small)
-        )
+def our_rows(
+    real: Sequence[Measured], small: Sequence[Measured], searches: Searches
+) -> Iterator[list[str]]:
+    for name, limits in searches.items():
+        scored, extra = ([one.restricted(**limits) for one in sets] for sets in (real, small))
         found = [
             by_weights(one, fit([other for other in scored if other is not one], extra))
             for one in scored
@@ -82,15 +87,18 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument(
         "--shipped", action="store_true", help="score only the package's weights, fitting nothing"
     )
+    parser.add_argument("--history", action="store_true", help="compare only the uses of it")
     arguments = parser.parse_args(argv)
 
     real, small = measure_sets(arguments.sets, arguments.encoder)
     sets = [one.questions for one in real]
     if arguments.shipped:
         rows = [row("targ-jax", sets, [by_weights(one, Weights.read()) for one in real], True)]
+    elif arguments.history:
+        rows = list(our_rows(real, small, _OF_HISTORY))
     else:
         encoders = arguments.peer_encoder, arguments.encoder
-        rows = [*peer_rows(sets, encoders), *our_rows(real, small)]
+        rows = [*peer_rows(sets, encoders), *our_rows(real, small, _OF_MEASURES | _OF_HISTORY)]
     header = ["Search", "First", "Answered", "Declined", "Calibration error"]
     print(markdown([*header, *(f"First: {one.name}" for one in sets)], rows))
 

@@ -25,14 +25,13 @@ from targ_jax.retrieval.index import MEASURES
 from targ_jax.retrieval.retriever import (
     FITTED,
     SIGNS,
-    TURNS,
     Comparison,
     Found,
     Retriever,
     Weights,
     rough_scores,
 )
-from targ_jax.settings import DEFAULT_ENCODER, IMPOSSIBLE
+from targ_jax.settings import DEFAULT_ENCODER, IMPOSSIBLE, TURNS
 
 _RIVALS = 48  # the factoids that a question's loss is taken over
 _RANKING_DECAY, _CONFIDENCE_DECAY = 3e-4, 1e-4
@@ -65,8 +64,14 @@ class Measured(NamedTuple):
         retriever = Retriever(questions.knowledge, embedder, _START)
         return cls(questions, retriever, list(retriever.compare(questions.dialogues)))
 
-    def restricted(self, measures: Sequence[str], tokens: bool, history: bool) -> "Measured":
-        """The same with only some of its evidence."""
+    def restricted(
+        self,
+        measures: Sequence[str] = MEASURES,
+        tokens: bool = True,
+        history: bool = True,
+        topics: bool = True,
+    ) -> "Measured":
+        """The same with only some of its evidence. With no topics, all factoids attend alike."""
         kept = np.outer(history | (np.arange(TURNS) == 0), np.isin(MEASURES, measures))[:, None]
         comparisons = [
             one._replace(
@@ -77,6 +82,9 @@ class Measured(NamedTuple):
         ]
         retriever = copy.copy(self.retriever)
         retriever.finalists = self.retriever.finalists if tokens else 1  # one has no rival to beat
+        if not topics:
+            index = retriever.index = copy.copy(retriever.index)
+            index.pages = index.sections = np.zeros_like(index.pages)
         return Measured(self.questions, retriever, comparisons)
 
     def search(self, weights: Weights) -> list[Found]:

@@ -27,7 +27,7 @@ _SOURCE_TURN_TOKENS = 48
 _SOURCE_TOPIC_TOKENS = 24
 _COMMON_TOKENS = 10_000
 _TEXTS_AT_ONCE = 4096  # since the library keeps far more of a token than its id
-_WORD = re.compile(r"\w+")
+WORD = re.compile(r"\w+")
 
 
 class Marker(enum.IntEnum):
@@ -117,7 +117,7 @@ class Tokenizer:
 
     def respelt(self, tokens: Tokens) -> Tokens:
         """The tokens of the same words in lower case, and as they would open a sentence."""
-        words = _WORD.findall(self._backend.decode(tokens, skip_special_tokens=False))
+        words = WORD.findall(self._backend.decode(tokens, skip_special_tokens=False))
         capitals = [word.capitalize() for word in words]
         texts = [" ".join(["", *words]).lower(), " ".join(["", *capitals]), "\n".join(capitals)]
         return sum(self.encode(texts), ())

@@ -4,19 +4,17 @@ A small generator may skip from one sentence into the next, go round in a loop, 
 name. The check can miss that, and a slight rewording is worth nothing to the reader.
 """
 
-import re
 from collections.abc import Iterable, Sequence
-from difflib import SequenceMatcher
 
-from rapidfuzz.distance import LCSseq
+from rapidfuzz.distance import LCSseq, Prefix
 
+from targ_jax.encoding.tokens import WORD
 from targ_jax.generation import english
 from targ_jax.retrieval.words import spelling
 
 _NEAR_COPY = 2 / 3  # of a draft's words stand in the passage, in the same order
 _COPIED_WORDS = 3  # in a row, which show that a draft has begun to copy
 _EXCERPT_SENTENCES = 2  # 19 in 20 of Doc2Dial's replies have no more
-_WORD = re.compile(r"\w+")
 
 
 def mended(beams: Iterable[tuple[str, bool]], passage: str, is_clauses: bool) -> list[str]:
@@ -43,16 +41,23 @@ def as_excerpt(draft: str, clauses: str) -> str:
     The draft supplies its opening, and says where to start and stop. The words between are the
     clauses' own, to the end of the sentence in which it first stops copying them.
     """
-    said, read = list(_WORD.finditer(draft)), list(_WORD.finditer(clauses))
-    first, second = ([word[0].lower() for word in own] for own in (said, read))
-    runs = SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks()
-    least = min(_COPIED_WORDS, len(read)) or 1
-    if not (run := next((run for run in runs if run.size >= least), None)):
+    said, read = list(WORD.finditer(draft)), list(WORD.finditer(clauses))
+    if not (run := _first_run(*([word[0].lower() for word in own] for own in (said, read)))):
         return ""
-    start, last = read[run.b].end(), read[run.b + run.size - 1].end() - 1
-    copied = (clauses[:last] + english.sentences(clauses[last:])[0])[start:].rstrip(" ,;:.?!")
-    text = draft[: said[run.a].end()] + copied + ("?" if draft.endswith("?") else ".")
+    opens, first, last = run
+    start, stop = read[first].end(), read[last].end() - 1
+    copied = (clauses[:stop] + english.sentences(clauses[stop:])[0])[start:].rstrip(" ,;:.?!")
+    text = draft[: said[opens].end()] + copied + ("?" if draft.endswith("?") else ".")
     return " ".join(english.sentences(text)[:_EXCERPT_SENTENCES])
+
+
+def _first_run(said: list[str], read: list[str]) -> tuple[int, int, int] | None:
+    """Where copying begins among the words said, and the first and last that it takes."""
+    for opens in range(len(said) if read else 0):
+        sizes = [Prefix.similarity(said[opens:], read[first:]) for first in range(len(read))]
+        if (size := max(sizes)) >= min(_COPIED_WORDS, len(read)):
+            return opens, sizes.index(size), sizes.index(size) + size - 1
+    return None
 
 
 def repaired(texts: Sequence[str]) -> list[str]:

@@ -27,9 +27,8 @@ from targ_jax.retrieval.attention import (
 from targ_jax.retrieval.embedder import Embedder
 from targ_jax.retrieval.index import MEASURES, Index
 from targ_jax.retrieval.words import codes, hashed, spelling, terms
-from targ_jax.settings import IMPOSSIBLE
+from targ_jax.settings import IMPOSSIBLE, TURNS
 
-TURNS = 7  # that are read
 FITTED = Path(__file__).with_name("weights.json")  # written by `python -m benchmarks.own.fit`
 SIGNS = (
     *("bias", "log_probability", *MEASURES, "has_history", "stays_on_topic"),

@@ -12,12 +12,12 @@ from targ_jax.backend import Backend, Scores
 from targ_jax.data.types import Dialogue, Factoid, Knowledge
 from targ_jax.encoding.encoder import Encoded
 from targ_jax.encoding.packing import Tokens, batches, bucket, buckets, stack
-from targ_jax.retrieval.retriever import TURNS, Found
+from targ_jax.retrieval.retriever import Found
 from targ_jax.selection.candidates import CONTEXT, Candidates
 from targ_jax.selection.centroids import with_centroids
 from targ_jax.selection.intent import Intent
 from targ_jax.selection.queries import Query, batch_features, make_query
-from targ_jax.settings import ModelSettings
+from targ_jax.settings import TURNS, ModelSettings
 
 MAX_DOCUMENT_FACTOIDS = 1024  # a longer document is shortlisted to this many
 

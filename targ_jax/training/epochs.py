@@ -12,11 +12,12 @@ from targ_jax.data.types import Example, Split, by_dialogue
 
 
 def training_epochs(
-    config: ConfigDict, split: Split, extra_replies: Sequence[Example]
+    config: ConfigDict, split: Split, extra_replies: Sequence[Example], by_document: bool = False
 ) -> Iterator[list[Example]]:
     """The split's dialogues, varied if the config says so, among any made from the knowledge.
 
-    The extra replies are shared out among the epochs that train the generator.
+    The extra replies are shared out among the epochs that train the generator. `by_document` keeps
+    a document's dialogues together, for an encoder that reads it anew at each step that has it.
     """
     train, writing = config.train, random.Random(config.seed)
     if train.vary_dialogues or train.knowledge_examples:
@@ -29,7 +30,7 @@ def training_epochs(
         dialogues += [[synthesiser.example()] for _ in range(train.knowledge_examples)]
         if (joint := number - train.selection_epochs) >= 0:
             dialogues += [[example] for example in extra_replies[joint :: train.joint_epochs]]
-        if config.model.shared_encoder:  # which encodes a document anew for each step that has it
+        if by_document:
             dialogues = _by_document(dialogues)
         yield _shuffled(dialogues, np.random.default_rng([config.seed, number]))
 

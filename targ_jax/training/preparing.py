@@ -16,10 +16,11 @@ from targ_jax.generation.verifier import Verifier
 from targ_jax.jax_backend import JaxBackend
 from targ_jax.jax_encoder import open_embedder, open_encoder
 from targ_jax.model.targ import TargModel
-from targ_jax.retrieval.retriever import TURNS, Retriever
+from targ_jax.retrieval.retriever import Retriever
 from targ_jax.selection.candidates import Candidates
 from targ_jax.selection.correction import encode_candidates
 from targ_jax.selection.intent import Intent
+from targ_jax.settings import TURNS
 from targ_jax.training.data import RunData
 from targ_jax.training.epochs import shuffle, training_epochs
 from targ_jax.training.loop import Trainer
@@ -55,7 +56,7 @@ def make_trainer(
         tokens = vocabulary(writer, (*data.train.examples, *data.extra), train.common_tokens, size)
     packer = Packer(retriever, candidates, writer, tokens, settings)
 
-    epochs = list(training_epochs(config, data.train, extra_replies))
+    epochs = list(training_epochs(config, data.train, extra_replies, settings.shared_encoder))
     if not epochs[0]:
         raise TargError("config.train.knowledge_examples is 0, and there are no dialogues either")
     validation = shuffle(data.validation.examples, np.random.default_rng(config.seed))

@@ -48,7 +48,7 @@ def test_the_search_is_scored_beside_its_peers(tiny, tmp_path, capsys):
     compare([f"--sets={tmp_path}", f"--encoder={tiny}/bert", f"--peer_encoder={tiny}/bert"])
     rows = [line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines()[2:]]
     first = {row[0]: float(row[1]) for row in rows}
-    assert len(first) == 8
+    assert len(first) == 9
     assert first["targ-jax"] > first["sentence-transformers, bert"]  # whose weights are random
 
 

@@ -42,6 +42,7 @@ RECORD = "keep a record of all calls , with their dates. Send it to us. We reply
             "You must keep a record of all calls , with their dates.",
         ),
         ("Do you keep a record?", "Do you keep a record of all calls , with their dates?"),
+        ("Send it to keep a record of all calls", "Send it to us."),
         ("Send it to us", "Send it to us."),
         (RECORD, "keep a record of all calls , with their dates. Send it to us."),
         ("Have you written?", ""),

@@ -33,8 +33,8 @@ def test_shuffling_moves_whole_dialogues():
 
 
 def test_an_encoder_in_training_meets_each_document_once_an_epoch(document_run):
-    config = document_run.but({"model.shared_encoder": True}).config
-    for epoch in training_epochs(config, load_data(config).train, []):
+    config = document_run.config
+    for epoch in training_epochs(config, load_data(config).train, [], by_document=True):
         met = [name for name, _ in itertools.groupby(e.dialogue.document for e in epoch)]
         assert len(met) == len(set(met)) > 1
 
