@@ -21,11 +21,14 @@ _UNSCORED = "Requested `tracked_metric`; did not provide metrics."  # of a save 
 
 
 class Checkpoints:
-    """Every host must make the same calls. A checkpoint appears only once it is whole."""
+    """Every host must make the same calls.
+
+    A checkpoint appears only once it is whole, but is deleted file by file. So a kill may leave a
+    part of one that is neither the latest nor the best, which the next save removes.
+    """
 
     def __init__(self, folder: epath.Path) -> None:
         self._folder = folder
-        self._copies: set[int] = set()
         options = ocp.CheckpointManagerOptions(
             best_fn=_score,
             preservation_policy=self,
@@ -35,9 +38,15 @@ class Checkpoints:
         )
         handler = ocp.StandardCheckpointHandler()  # or reading the metadata warns of a failure
         self._manager = ocp.CheckpointManager(folder, options=options, item_handlers=handler)
-        for step in self._manager.all_steps():  # the user may have copied one to another number
-            if (self._manager.metadata(step).custom_metadata or {}).get("step", step) != step:
-                self._copies.add(step)
+        self._copies = set(filter(self._is_copy, self._manager.all_steps()))
+
+    def _is_copy(self, step: int) -> bool:
+        """Whether the user copied it from another number. Any of its files may be missing."""
+        try:
+            stored = ocp.metadata.get_step_metadata(self._folder / str(step)).custom_metadata
+        except ValueError:
+            return False
+        return (stored or {}).get("step", step) != step
 
     def latest_step(self) -> int | None:
         return max(set(self._manager.all_steps()) - self._copies, default=None)
