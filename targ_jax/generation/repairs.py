@@ -53,10 +53,14 @@ def as_excerpt(draft: str, clauses: str) -> str:
 
 def _first_run(said: list[str], read: list[str]) -> tuple[int, int, int] | None:
     """Where copying begins among the words said, and the first and last that it takes."""
+    least = min(_COPIED_WORDS, len(read))
+    starts = {tuple(read[first : first + least]) for first in range(len(read) - least + 1)}
     for opens in range(len(said) if read else 0):
-        sizes = [Prefix.similarity(said[opens:], read[first:]) for first in range(len(read))]
-        if (size := max(sizes)) >= min(_COPIED_WORDS, len(read)):
-            return opens, sizes.index(size), sizes.index(size) + size - 1
+        if tuple(said[opens : opens + least]) in starts:
+            rest = said[opens:]
+            sizes = [Prefix.similarity(rest, read[n : n + len(rest)]) for n in range(len(read))]
+            first = sizes.index(max(sizes))
+            return opens, first, first + sizes[first] - 1
     return None
 
 
