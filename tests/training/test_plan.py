@@ -1,5 +1,7 @@
 import collections
 import itertools
+import json
+import shutil
 
 import jax
 import numpy as np
@@ -7,18 +9,24 @@ import numpy as np
 from targ_jax.data.messages import as_dialogue
 from targ_jax.data.types import Example
 from targ_jax.training.data import load_data
-from targ_jax.training.epochs import shuffle, training_epochs
+from targ_jax.training.epochs import shuffle
+from tests.training.trainers import make_trainer
+
+
+def epochs_of(trainer):
+    current = []
+    for step in trainer.steps:
+        current += [example for pack in step.packs for example in pack]
+        if step.ends_epoch:
+            yield current
+            current = []
 
 
 def test_each_epoch_has_each_example_once(trainer_and_model, document_run):
     trainer, _ = trainer_and_model
-    epochs, current = [], []
-    for step in trainer.steps:
-        current += [example.id for pack in step.packs for example in pack]
-        if step.ends_epoch:
-            epochs, current = [*epochs, tuple(current)], []
     everything = collections.Counter(e.id for e in load_data(document_run.config).train.examples)
-    assert [collections.Counter(epoch) for epoch in epochs] == [everything] * 4
+    counts = [collections.Counter(e.id for e in epoch) for epoch in epochs_of(trainer)]
+    assert counts == [everything] * 4
 
 
 def test_shuffling_moves_whole_dialogues():
@@ -32,9 +40,17 @@ def test_shuffling_moves_whole_dialogues():
     assert all(f"{dialogue}0{dialogue}1" in order for dialogue in "abcdefgh" for order in orders)
 
 
-def test_an_encoder_in_training_meets_each_document_once_an_epoch(document_run):
-    config = document_run.config
-    for epoch in training_epochs(config, load_data(config).train, [], by_document=True):
+def test_an_encoder_in_training_meets_each_document_once_an_epoch(document_run, tmp_path):
+    data = shutil.copytree(document_run.config.data_dir, tmp_path / "data")
+    file = data / "doc2dial_dial_train.json"
+    content = json.loads(file.read_text())
+    for documents in content["dial_data"].values():
+        for own in documents.values():
+            own += [one | {"dial_id": f"{one['dial_id']}{n}"} for one in own for n in "abc"]
+    file.write_text(json.dumps(content))
+    fields = {"data_dir": data, "model.shared_encoder": True, "generator": ""}
+    trainer, _ = make_trainer(document_run.but(fields).config)
+    for epoch in epochs_of(trainer):
         met = [name for name, _ in itertools.groupby(e.dialogue.document for e in epoch)]
         assert len(met) == len(set(met)) > 1
 
