@@ -12,6 +12,7 @@ from targ_jax.encoding.tokens import MAX_TEXT_TOKENS, Marker, Tokenizer, Tokens,
 from targ_jax.selection import layout
 from targ_jax.selection.names import Mention, NameMatcher, hide_names
 from targ_jax.selection.normalise import normalise
+from targ_jax.selection.respelling import Speller
 
 # A factoid is read as three texts, in this order.
 TEXT, CONTEXT, TOPIC = range(3)
@@ -71,6 +72,8 @@ class Candidates:
             for name, indices in self.named.items()
         }
         self._matcher = NameMatcher(vocabularies, tokenizer.common_words())
+        # Entities' FAQs repeat the same few words, so a near one is likely to be meant.
+        self._speller = Speller(itertools.chain(*bodies) if self.entities.any() else (), tokenizer)
 
         numbers: dict[tuple[str, bool], int] = {}
         self.fields = np.empty((len(knowledge), 3), np.int32)
@@ -109,7 +112,7 @@ class Candidates:
         spoken = clip(normalise(turn.text).split(), MAX_TEXT_TOKENS)
         mentions = self._matcher.find(spoken)
         hidden = [one for one in mentions if self.entities[self.named[one.alias.name][0]]]
-        (words,) = self._tokenize([hide_names(spoken, hidden)])
+        (words,) = self._tokenize([self._speller.respell(hide_names(spoken, hidden))])
         words = tuple(clip(words, MAX_TEXT_TOKENS))
         marker = Marker.USER if turn.speaker == "user" else Marker.SYSTEM
         names = {mention.alias.name: mention.credit for mention in mentions}
