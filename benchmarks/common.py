@@ -15,17 +15,16 @@ from targ_jax.data.types import Split
 
 
 def model_and_split(
-    description: str | None, argv: Sequence[str] | None, **options: Any
-) -> tuple[Targ, Split]:
+    parser: argparse.ArgumentParser, argv: Sequence[str] | None, **options: Any
+) -> tuple[Targ, Split, argparse.Namespace]:
     """Those that the command line names. The model answers from the split's knowledge."""
-    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--model", required=True)
     parser.add_argument("--data_dir", required=True)
     parser.add_argument("--split", default="val")
     arguments = parser.parse_args(argv)
     dataset = benchmarks.detect(arguments.data_dir)
     split = benchmarks.load_split(dataset, arguments.data_dir, arguments.split)
-    return Targ.load(arguments.model, split.knowledge, **options), split
+    return Targ.load(arguments.model, split.knowledge, **options), split, arguments
 
 
 @contextlib.contextmanager

@@ -1,13 +1,15 @@
 """Scores a model on a split as it is, and as a speech recogniser might have written it."""
 
+import argparse
 import dataclasses
 import functools
 import random
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from benchmarks.common import model_and_split
-from targ_jax.data.types import Turn
+from targ_jax.data.files import PathLike, read_json_lines
+from targ_jax.data.types import Split, Turn
 from targ_jax.evaluation.headline import score_replies
 from targ_jax.report.tables import markdown
 
@@ -59,9 +61,27 @@ def _spelt(digits: str) -> str:
     return _ONES[int(digits)] if tens < 2 else f"{_TENS[tens - 2]} {_ONES[ones] if ones else ''}"
 
 
+def transcribed(split: Split, file: PathLike) -> tuple[Split, Callable[[Turn], Turn]]:
+    """The examples whose user turns all have transcripts, and what gives a turn's."""
+    pairs = (pair for _, pair in read_json_lines(file, tuple[str, str]))
+    heard = {Turn("user", written): Turn("user", text) for written, text in pairs}
+    examples = tuple(
+        example
+        for example in split.examples
+        if all(turn in heard for turn in example.dialogue.turns if turn.speaker == "user")
+    )
+    return Split(split.knowledge, examples), lambda turn: heard.get(turn, turn)
+
+
 def main(argv: Sequence[str] | None = None) -> None:
-    bot, split = model_and_split(__doc__, argv, generate=False)
-    mangle = functools.cache(Mangler(factoid.name for factoid in split.knowledge))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--transcripts", help="from benchmarks.speech; else noise is made by rule")
+    bot, split, arguments = model_and_split(parser, argv, generate=False)
+    mangle: Callable[[Turn], Turn]
+    if arguments.transcripts:
+        split, mangle = transcribed(split, arguments.transcripts)
+    else:
+        mangle = functools.cache(Mangler(factoid.name for factoid in split.knowledge))
     clean = [example.dialogue for example in split.examples]
     messy = [dataclasses.replace(one, turns=tuple(map(mangle, one.turns))) for one in clean]
     rows = []

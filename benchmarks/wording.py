@@ -1,5 +1,6 @@
 """Scores the same selected passages in several wordings, to show what each part of a reply adds."""
 
+import argparse
 import dataclasses
 from collections.abc import Sequence
 from statistics import fmean
@@ -13,7 +14,7 @@ from targ_jax.selection.selector import Choice
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    bot, split = model_and_split(__doc__, argv)
+    bot, split, _ = model_and_split(argparse.ArgumentParser(description=__doc__), argv)
     labelled = [(e.dialogue, e.label.reply) for e in split.examples if e.label and e.label.span]
     dialogues, references = zip(*labelled, strict=True)
     generator, verifier = bot.parts.generator, bot.parts.verifier

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -7,7 +8,8 @@ from benchmarks import ablation, robustness, wording
 from benchmarks.own.__main__ import main as compare
 from benchmarks.own.sets import SMALL, calibration_error
 from targ_jax.data.benchmarks import SAMPLE_DIR
-from targ_jax.data.types import Turn
+from targ_jax.data.dstc9 import read_split
+from targ_jax.data.types import Turn, by_dialogue
 
 
 @pytest.mark.slow
@@ -58,6 +60,18 @@ def test_a_mangled_turn_has_no_case_punctuation_or_digits():
     assert all(text.replace(" ", "").isalpha() and text.islower() for text in heard)
     assert "twenty" in heard[1]
     assert 5 < sum("heron lodge" in text for text in heard) < 20
+
+
+def test_robustness_scores_only_the_dialogues_that_have_transcripts(tmp_path):
+    split = read_split(SAMPLE_DIR, "val", labelled=True)
+    own = by_dialogue(split.examples)[-1]
+    turns = own[-1].dialogue.turns
+    lines = [json.dumps([turn.text, turn.text.upper()]) for turn in turns]
+    (tmp_path / "heard.jsonl").write_text("\n".join(lines))
+    scored, hear = robustness.transcribed(split, tmp_path / "heard.jsonl")
+    assert set(own) <= set(scored.examples) < set(split.examples)
+    for turn in turns:
+        assert hear(turn).text == (turn.text.upper() if turn.speaker == "user" else turn.text)
 
 
 def test_robustness_scores_both_forms(faq_run, capsys):
