@@ -13,6 +13,7 @@ def get_config(variant: str = "default") -> ConfigDict:
     config.model.span_context = False  # FAQs have no neighbours
     config.model.source_turns = 1
     config.model.centroid_weight = 25.0  # many entities answer the same questions
+    config.model.respell = True  # they use few words, so a near one is likely to be meant
     config.train.device_batch_size = 64  # under a third of turns have a reply to learn
     config.train.intent_weight = 2 / 3
     config.train.extra_replies = False  # which are about documents, in another style

@@ -47,6 +47,7 @@ VARIANTS: dict[str, dict[str, object]] = {
         "model.members": 1,
         "model.width": 128,
         "model.text_rank": 128,
+        "model.respell": False,
         "model.shared_encoder": True,
         "model.token_evidence": False,
         "model.span_context": False,
@@ -101,6 +102,7 @@ def base_config() -> ConfigDict:
     model.span_context = True  # neighbouring factoids inform each other, and spans score whole
     model.centroid_weight = 0.0  # if not 0, a topic's FAQs rank by likeness to their centroids
     model.head_weight = 0.4  # beside that, of the heads' own ranking
+    model.respell = False  # if on, it reads an unknown word as the nearest one of the knowledge
     model.detection = True  # if off, every turn is taken to seek the knowledge
     model.shared_encoder = False  # if on, the knowledge too is encoded by the encoder in training
 

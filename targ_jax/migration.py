@@ -26,7 +26,8 @@ _OF_CUSTOM = [
     *("model.members", "train.frozen", "train.knowledge_examples"),
     "train.encoder_learning_rate",
 ]
-_UNRECORDED = FULL_GENERATOR | {"train.intent_weight": 0.0}  # how it trained, with no setting
+# How it trained, with no setting.
+_UNRECORDED = FULL_GENERATOR | {"train.intent_weight": 0.0, "model.respell": False}
 
 
 def manifest(fields: dict[str, Any]) -> dict[str, Any]:
@@ -35,7 +36,7 @@ def manifest(fields: dict[str, Any]) -> dict[str, Any]:
         return fields
     shared = fields["model"]["shared_encoder"]
     return fields | {
-        "model": fields["model"] | {"centroid_weight": 25.0, "head_weight": 0.4},
+        "model": fields["model"] | {"centroid_weight": 25.0, "head_weight": 0.4, "respell": False},
         "search_encoder": "turn_encoder" if shared else "knowledge_encoder",
         "seeking_threshold": fields["detection_threshold"],
         "head_selects": True,

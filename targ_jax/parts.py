@@ -76,7 +76,9 @@ class Parts:
         if not (backend and settings and self.manifest.head_selects):
             return selector
         if (trusted := self.experience.covers(knowledge)).any():
-            candidates = Candidates(knowledge, self._reader, backend.word_embeddings)
+            candidates = Candidates(
+                knowledge, self._reader, backend.word_embeddings, settings.respell
+            )
             near_miss, turns = self.manifest.near_miss, self.manifest.search_turns
             selector.correction = Correction(
                 backend, candidates, settings, trusted, near_miss, self.intent, turns

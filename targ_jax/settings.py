@@ -32,6 +32,7 @@ class ModelSettings:
     shared_encoder: bool
     centroid_weight: float
     head_weight: float
+    respell: bool
 
     @property
     def uses_centroids(self) -> bool:

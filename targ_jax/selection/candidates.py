@@ -45,7 +45,13 @@ class Candidates:
         read: Gives a turn's `Utterance`, and remembers it.
     """
 
-    def __init__(self, knowledge: Knowledge, tokenizer: Tokenizer, embeddings: np.ndarray) -> None:
+    def __init__(
+        self,
+        knowledge: Knowledge,
+        tokenizer: Tokenizer,
+        embeddings: np.ndarray,
+        respell: bool = False,
+    ) -> None:
         self.knowledge = knowledge
         self.layout = layout.layout(knowledge)
         self.follows = np.zeros(len(knowledge), bool)
@@ -72,8 +78,7 @@ class Candidates:
             for name, indices in self.named.items()
         }
         self._matcher = NameMatcher(vocabularies, tokenizer.common_words())
-        # Entities' FAQs repeat the same few words, so a near one is likely to be meant.
-        self._speller = Speller(itertools.chain(*bodies) if self.entities.any() else (), tokenizer)
+        self._speller = Speller(itertools.chain(*bodies), tokenizer) if respell else None
 
         numbers: dict[tuple[str, bool], int] = {}
         self.fields = np.empty((len(knowledge), 3), np.int32)
@@ -112,7 +117,8 @@ class Candidates:
         spoken = clip(normalise(turn.text).split(), MAX_TEXT_TOKENS)
         mentions = self._matcher.find(spoken)
         hidden = [one for one in mentions if self.entities[self.named[one.alias.name][0]]]
-        (words,) = self._tokenize([self._speller.respell(hide_names(spoken, hidden))])
+        text = hide_names(spoken, hidden)
+        (words,) = self._tokenize([self._speller.respell(text) if self._speller else text])
         words = tuple(clip(words, MAX_TEXT_TOKENS))
         marker = Marker.USER if turn.speaker == "user" else Marker.SYSTEM
         names = {mention.alias.name: mention.credit for mention in mentions}

@@ -24,7 +24,7 @@ class Speller:
         self._tokenizer = tokenizer
 
     def respell(self, text: str) -> str:
-        return " ".join(map(self._word, text.split())) if self._uses else text
+        return " ".join(map(self._word, text.split()))
 
     def _word(self, word: str) -> str:
         if word in self._uses or not word.isalpha() or self._is_one_token(word):

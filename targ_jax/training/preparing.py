@@ -44,7 +44,7 @@ def make_trainer(
     embeddings = np.asarray(model.turn_encoder.embed_tokens.weight[...])
     reader = Tokenizer(fixed / model_folder.TURN_ENCODER)
     writer = Tokenizer(fixed / model_folder.GENERATOR) if model.generator else None
-    candidates = Candidates(data.train.knowledge, reader, embeddings)
+    candidates = Candidates(data.train.knowledge, reader, embeddings, settings.respell)
     candidates.remember_all_turns()
     embedder = open_embedder(fixed / model_folder.SEARCH_ENCODER, mesh, config.runtime.dtype)
     retriever = Retriever(data.train.knowledge, embedder, model_folder.search_weights(fixed))

@@ -15,7 +15,7 @@ from targ_jax.settings import ATTENTIONS, ModelSettings
 from tests.model.head import dense, perturbed
 
 D, J, L = 6, 4, 3
-DEFAULT = ModelSettings(1, 8, 4, J, 1, 8, L, ATTENTIONS, True, True, True, False, 25.0, 0.4)
+DEFAULT = ModelSettings(1, 8, 4, J, 1, 8, L, ATTENTIONS, True, True, True, False, 25.0, 0.4, False)
 PAPER = dataclasses.replace(DEFAULT, token_evidence=False, span_context=False)
 apply = jax.jit(lambda member, *inputs: member(*inputs))
 

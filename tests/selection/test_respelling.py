@@ -49,10 +49,10 @@ def test_each_word_stays_or_becomes_one_of_the_knowledge(tokenizer, words):
     assert speller.respell(text) == text
 
 
-@pytest.mark.parametrize(("name", "is_respelt"), [("Alder", True), ("", False)])
-def test_a_head_reads_turns_respelt_for_the_faqs_of_entities(tokenizer, name, is_respelt):
-    knowledge = (Factoid("You may cancel.", "inn: Alder", "", "Refunds?", name),)
+@pytest.mark.parametrize("respell", [True, False])
+def test_a_head_reads_turns_respelt_if_it_is_set_to(tokenizer, respell):
+    knowledge = (Factoid("You may cancel.", "inn: Alder", "", "Refunds?", "Alder"),)
     vectors = np.random.default_rng(0).normal(size=(80, 4))
-    read = Candidates(knowledge, tokenizer, vectors).read
+    read = Candidates(knowledge, tokenizer, vectors, respell).read
     slip, right = (read(Turn("user", text)).words for text in ("Cansel?", "Cancel?"))
-    assert (slip == right) == is_respelt
+    assert (slip == right) == respell
